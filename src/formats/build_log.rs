@@ -1,0 +1,104 @@
+//! The compile lines of a build log from sbuild, make, ninja or meson.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Read};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::command_line::Invocation;
+use super::compression::Compression;
+use super::{Fault, Result, lossy};
+use crate::limits;
+
+static COLOUR: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)\x1b\[[0-9;]*[A-Za-z]").expect("a valid pattern"));
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BuildLog {
+    pub compile_lines: usize,
+    /// Steps that the build system announced, such as `Building C object`, which may hide a command.
+    pub announced_steps: usize,
+    /// The compile lines that name a target or a GPU, with like ones counted together.
+    pub targeted: Vec<Compilations>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Compilations {
+    #[serde(flatten)]
+    pub invocation: Invocation,
+    pub first_line: usize,
+    pub count: usize,
+}
+
+/// Reads a log, plain or compressed.
+pub fn read(mut input: impl BufRead) -> Result<BuildLog> {
+    let decoder = Compression::of_content(input.fill_buf()?).decoder(input, 1)?;
+    let mut input = BufReader::new(limits::BUILD_LOG.guard(decoder));
+    match input.fill_buf()? {
+        [] => return Err(Fault::invalid("the file is empty")),
+        head if head[..head.len().min(256)].contains(&0) => {
+            return Err(Fault::invalid("neither a package nor UTF-8 text"));
+        }
+        _ => {}
+    }
+    let mut log = BuildLog::default();
+    let mut targeted = BTreeMap::new();
+    let mut kept_bytes = 0;
+    let mut line = Vec::new();
+    let mut first_line = 1;
+    while let physical_lines @ 1.. = read_logical_line(&mut input, &mut line)? {
+        let text = lossy(&COLOUR.replace_all(&line, b""));
+        log.announced_steps += usize::from(announces_a_step(&text));
+        let has_options = text.contains(" -") || text.contains("\"-") || text.contains("\t-");
+        for invocation in if has_options { Invocation::in_shell_line(&text) } else { Vec::new() } {
+            log.compile_lines += 1;
+            if invocation.target.is_some() || !invocation.offload.is_empty() {
+                let (_, count) = targeted.entry(invocation).or_insert_with_key(|new| {
+                    kept_bytes += new
+                        .options
+                        .iter()
+                        .chain(&new.offload)
+                        .chain(&new.target)
+                        .map(|word| word.len() + size_of::<String>())
+                        .sum::<usize>();
+                    (first_line, 0)
+                });
+                *count += 1;
+                limits::TABLE.check(kept_bytes)?;
+            }
+        }
+        first_line += physical_lines;
+    }
+    log.targeted = targeted
+        .into_iter()
+        .map(|(invocation, (first_line, count))| Compilations { invocation, first_line, count })
+        .collect();
+    log.targeted.sort_by_key(|compilations| compilations.first_line);
+    Ok(log)
+}
+
+/// Reads one command, joining lines that end in a backslash, and gives the number of lines.
+fn read_logical_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> Result<usize> {
+    line.clear();
+    let mut lines = 0;
+    while input.by_ref().take(limits::LOG_LINE.value() + 1).read_until(b'\n', line)? > 0 {
+        lines += 1;
+        limits::LOG_LINE.check(line.len())?;
+        line.truncate(line.trim_ascii_end().len());
+        if line.pop_if(|last| *last == b'\\').is_none() {
+            break;
+        }
+        line.push(b' ');
+    }
+    Ok(lines)
+}
+
+/// CMake's and meson's short form of a compilation.
+fn announces_a_step(line: &str) -> bool {
+    line.starts_with('[')
+        && (line.contains("] Building ") || line.contains("] Compiling "))
+        && line.contains(" object ")
+}

@@ -1,0 +1,39 @@
+//! What can go wrong while reading a format.
+
+use std::fmt::Display;
+use std::io;
+
+use crate::limits::Limit;
+
+pub type Result<T> = std::result::Result<T, Fault>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    /// The bytes are at fault. Inside a package this is a fact about one file, not a refusal.
+    #[error("{what} at byte {offset}")]
+    Malformed { offset: u64, what: String },
+    #[error("{0}")]
+    Invalid(String),
+    #[error(transparent)]
+    Limit(#[from] Limit),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl Fault {
+    pub fn at(offset: u64, what: impl Display) -> Self {
+        Fault::Malformed { offset, what: what.to_string() }
+    }
+
+    pub fn invalid(what: impl Display) -> Self {
+        Fault::Invalid(what.to_string())
+    }
+
+    pub fn at_line(line: usize, what: impl Display) -> Self {
+        Fault::invalid(format!("line {line}: {what}"))
+    }
+
+    pub fn within(self, part: impl Display) -> Self {
+        Fault::invalid(format!("{part}: {self}"))
+    }
+}

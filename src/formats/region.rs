@@ -1,0 +1,104 @@
+//! Bounds-checked random access to bytes that are in memory or in a file.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+
+use super::{Fault, Result};
+use crate::limits;
+
+#[derive(Clone, Copy)]
+pub struct Region<'a> {
+    store: Store<'a>,
+    start: u64,
+    len: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Store<'a> {
+    Memory(&'a [u8]),
+    File(&'a File),
+}
+
+impl<'a> From<&'a [u8]> for Region<'a> {
+    fn from(bytes: &'a [u8]) -> Self {
+        Region { store: Store::Memory(bytes), start: 0, len: bytes.len() as u64 }
+    }
+}
+
+impl<'a> Region<'a> {
+    pub fn of_file(file: &'a File) -> io::Result<Self> {
+        Ok(Region { store: Store::File(file), start: 0, len: file.metadata()?.len() })
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    /// Where this region starts in the whole file.
+    pub fn start(&self) -> u64 {
+        self.start
+    }
+
+    pub fn malformed(&self, offset: u64, what: impl std::fmt::Display) -> Fault {
+        Fault::at(self.start + offset.min(self.len), what)
+    }
+
+    pub fn slice(&self, offset: u64, len: u64) -> Result<Self> {
+        match offset.checked_add(len) {
+            Some(end) if end <= self.len => {
+                Ok(Region { store: self.store, start: self.start + offset, len })
+            }
+            _ => Err(self.malformed(offset, "cut short")),
+        }
+    }
+
+    pub fn tail(&self, offset: u64) -> Result<Self> {
+        self.slice(offset, self.len.saturating_sub(offset))
+    }
+
+    /// Exactly `len` bytes.
+    pub fn read(&self, offset: u64, len: u64) -> Result<Cow<'a, [u8]>> {
+        let Region { store, start, len } = self.slice(offset, len)?;
+        limits::TABLE.check(len)?;
+        match store {
+            Store::Memory(bytes) => Ok(Cow::Borrowed(&bytes[start as usize..][..len as usize])),
+            Store::File(file) => {
+                let mut bytes = vec![0; len as usize];
+                file.read_exact_at(&mut bytes, start)?;
+                Ok(Cow::Owned(bytes))
+            }
+        }
+    }
+
+    pub fn read_all(&self) -> Result<Cow<'a, [u8]>> {
+        self.read(0, self.len)
+    }
+
+    /// `len` bytes, or as many as there are.
+    pub fn peek(&self, offset: u64, len: u64) -> Result<Cow<'a, [u8]>> {
+        let offset = offset.min(self.len);
+        self.read(offset, len.min(self.len - offset))
+    }
+
+    pub fn reader(self) -> impl Read + 'a {
+        Reader(self)
+    }
+}
+
+struct Reader<'a>(Region<'a>);
+
+impl Read for Reader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Region { store, start, len } = &mut self.0;
+        let wanted = (*len).min(buffer.len() as u64) as usize;
+        let count = match store {
+            Store::Memory(bytes) => (&bytes[*start as usize..]).read(&mut buffer[..wanted])?,
+            Store::File(file) => file.read_at(&mut buffer[..wanted], *start)?,
+        };
+        *start += count as u64;
+        *len -= count as u64;
+        Ok(count)
+    }
+}

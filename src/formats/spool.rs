@@ -1,0 +1,50 @@
+//! Gives random access to a streamed file in bounded memory.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+
+use super::Region;
+
+/// A larger file goes to disk. Nearly every module and most libraries are smaller.
+const IN_MEMORY: u64 = 24 << 20;
+const COPY_CHUNK: usize = 256 << 10;
+
+/// Holds one file at a time, and reuses its buffer for the next.
+#[derive(Default)]
+pub struct Spool {
+    memory: Vec<u8>,
+    file: Option<File>,
+}
+
+impl Spool {
+    pub fn hold(&mut self, mut content: impl Read, size: u64) -> io::Result<Region<'_>> {
+        self.file = None;
+        if size <= IN_MEMORY {
+            content.read_exact(self.buffer(size as usize))?;
+            return Ok(Region::from(&self.memory[..size as usize]));
+        }
+        // The file has no name, so not even a crash leaves it behind.
+        let mut file = tempfile::tempfile().map_err(no_room)?;
+        let mut left = size;
+        while left > 0 {
+            let chunk = self.buffer(left.min(COPY_CHUNK as u64) as usize);
+            content.read_exact(chunk)?;
+            file.write_all(chunk).map_err(no_room)?;
+            left -= chunk.len() as u64;
+        }
+        Region::of_file(self.file.insert(file))
+    }
+
+    fn buffer(&mut self, size: usize) -> &mut [u8] {
+        if self.memory.len() < size {
+            self.memory = Vec::new();
+            // Zeroed pages cost nothing until the content really arrives.
+            self.memory = vec![0; size];
+        }
+        &mut self.memory[..size]
+    }
+}
+
+fn no_room(cause: io::Error) -> io::Error {
+    io::Error::other(format!("cannot write a temporary file (see TMPDIR): {cause}"))
+}

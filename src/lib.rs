@@ -1,0 +1,7 @@
+//! x
+#![allow(dead_code)]
+mod error;
+mod formats;
+mod limits;
+mod scratch;
+mod words;

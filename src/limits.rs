@@ -1,0 +1,145 @@
+//! The sizes past which an input is refused. `docs/limits.md` is generated from them.
+
+use std::fmt;
+use std::io::{self, Read};
+
+const MIB: u64 = 1 << 20;
+const GIB: u64 = 1 << 30;
+
+/// An upper bound on one property of an input. As an error it says that the bound was passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("over the limit on {what}: {maximum}")]
+pub struct Limit {
+    pub what: &'static str,
+    pub maximum: Amount,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Amount {
+    Bytes(u64),
+    Count(u64),
+}
+
+pub const CONTROL_MEMBER: Limit = bytes("the control member, expanded", 64 * MIB);
+pub const DATA_MEMBER: Limit = bytes("the data member, expanded", 32 * GIB);
+pub const ENTRIES: Limit = count("entries in a package", 1_000_000);
+pub const WINDOW: Limit = bytes("the decompressor window", GIB);
+pub const BLOCK_NESTING: Limit = count("nesting of bitcode blocks", 64);
+pub const LINKS_FOLLOWED: Limit = count("links followed", 40);
+pub const TAR_HEADER: Limit = bytes("the headers of one tar entry", MIB);
+pub const PATH: Limit = bytes("a path or link target", 4096);
+pub const NAMES: Limit = bytes("all paths in a package", 256 * MIB);
+pub const MODULES: Limit = count("modules in a package", 100_000);
+pub const TABLE: Limit = bytes("one symbol or string table", 64 * MIB);
+pub const MODULE_ITEMS: Limit = count("values or metadata in a module", 4_000_000);
+pub const RECORD_OPERANDS: Limit = count("operands of a record that is read", 1_000_000);
+pub const ABBREVIATIONS: Limit = count("abbreviation operands in a module", 16_384);
+pub const DISTINCT_STRINGS: Limit = count("distinct matches of a pattern in a file", 4096);
+pub const TEXT_FILE: Limit = bytes("a control, .changes, policy or override file", 16 * MIB);
+pub const MAKEFILE_LINES: Limit = count("lines of debian/rules", 100_000);
+pub const BUILD_LOG: Limit = bytes("a build log, expanded", 32 * GIB);
+pub const LOG_LINE: Limit = bytes("one line of a build log", 16 * MIB);
+pub const CRASH_LOG: Limit = bytes("a log given to triage", 64 * MIB);
+pub const SAVED_FACTS: Limit = bytes("saved JSON", GIB);
+
+#[cfg(test)]
+pub const ALL: [Limit; 21] = [
+    CONTROL_MEMBER,
+    DATA_MEMBER,
+    ENTRIES,
+    WINDOW,
+    BLOCK_NESTING,
+    LINKS_FOLLOWED,
+    TAR_HEADER,
+    PATH,
+    NAMES,
+    MODULES,
+    TABLE,
+    MODULE_ITEMS,
+    RECORD_OPERANDS,
+    ABBREVIATIONS,
+    DISTINCT_STRINGS,
+    TEXT_FILE,
+    MAKEFILE_LINES,
+    BUILD_LOG,
+    LOG_LINE,
+    CRASH_LOG,
+    SAVED_FACTS,
+];
+
+const fn bytes(what: &'static str, maximum: u64) -> Limit {
+    Limit { what, maximum: Amount::Bytes(maximum) }
+}
+
+const fn count(what: &'static str, maximum: u64) -> Limit {
+    Limit { what, maximum: Amount::Count(maximum) }
+}
+
+impl Limit {
+    pub const fn value(self) -> u64 {
+        let (Amount::Bytes(value) | Amount::Count(value)) = self.maximum;
+        value
+    }
+
+    pub fn check(self, value: impl TryInto<u64>) -> Result<(), Limit> {
+        match value.try_into() {
+            Ok(value) if value <= self.value() => Ok(()),
+            _ => Err(self),
+        }
+    }
+
+    /// A reader that fails past the limit, where `Read::take` would end in silence.
+    pub fn guard<R: Read>(self, inner: R) -> Guarded<R> {
+        Guarded { inner, limit: self, consumed: 0 }
+    }
+
+    pub fn read_all(self, reader: impl Read) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.guard(reader).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+impl From<Limit> for io::Error {
+    fn from(limit: Limit) -> Self {
+        io::Error::other(limit)
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Amount::Bytes(n) if n >= GIB => write!(f, "{} GiB", n / GIB),
+            Amount::Bytes(n) if n >= MIB => write!(f, "{} MiB", n / MIB),
+            Amount::Bytes(n) => write!(f, "{n} bytes"),
+            Amount::Count(n) => f.write_str(&crate::words::grouped(n)),
+        }
+    }
+}
+
+pub struct Guarded<R> {
+    inner: R,
+    limit: Limit,
+    consumed: u64,
+}
+
+impl<R: Read> Read for Guarded<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.inner.read(buffer)?;
+        self.consumed += length as u64;
+        self.limit.check(self.consumed)?;
+        Ok(length)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_guard_passes_the_limit_itself_and_refuses_one_byte_more() {
+        assert_eq!(PATH.read_all(io::repeat(0).take(4096)).unwrap().len(), 4096);
+        let error = PATH.read_all(io::repeat(0).take(4097)).unwrap_err();
+        assert_eq!(error.to_string(), "over the limit on a path or link target: 4096 bytes");
+    }
+}

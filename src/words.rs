@@ -1,0 +1,37 @@
+//! Counts and lists as they read in a sentence.
+
+use std::fmt::Display;
+
+/// `16680` as `16,680`.
+pub fn grouped(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+/// `1 module`, `2 modules`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let plural = if count == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", grouped(count as u64))
+}
+
+pub fn joined<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(separator)
+}
+
+/// `a, b, c`.
+pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    joined(items, ", ")
+}
+
+/// `a, b, c and 4 more`.
+pub fn abridged<T: Display>(items: impl IntoIterator<Item = T>, shown: usize) -> String {
+    let mut items = items.into_iter();
+    let head = listed(items.by_ref().take(shown));
+    match items.count() {
+        0 => head,
+        rest => format!("{head} and {} more", grouped(rest as u64)),
+    }
+}
