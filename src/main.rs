@@ -1,1 +1,5 @@
-fn main() {}
+//! The `ocl-audit` command.
+
+fn main() -> std::process::ExitCode {
+    ocl_audit::cli::run()
+}

@@ -1,6 +1,9 @@
-//! Counts and lists as they read in a sentence.
+//! Counts, lists and addresses as they read in a sentence.
 
 use std::fmt::Display;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 /// `16680` as `16,680`.
 pub fn grouped(number: u64) -> String {
@@ -14,6 +17,11 @@ pub fn grouped(number: u64) -> String {
 pub fn counted(count: usize, noun: &str) -> String {
     let plural = if count == 1 { "" } else { "s" };
     format!("{} {noun}{plural}", grouped(count as u64))
+}
+
+/// `1 of 1 module`, `3 of 59 modules`.
+pub fn share(part: usize, whole: usize, noun: &str) -> String {
+    format!("{} of {}", grouped(part as u64), counted(whole, noun))
 }
 
 pub fn joined<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
@@ -34,4 +42,11 @@ pub fn abridged<T: Display>(items: impl IntoIterator<Item = T>, shown: usize) ->
         0 => head,
         rest => format!("{head} and {} more", grouped(rest as u64)),
     }
+}
+
+/// `text` without the user and password of any address in it.
+pub fn without_credentials(text: &str) -> String {
+    static USER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"://[^/\s]*@").expect("a valid pattern"));
+    USER.replace_all(text, "://").into_owned()
 }

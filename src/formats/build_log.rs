@@ -16,7 +16,6 @@ static COLOUR: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)\x1b\[[0-9;]*[A-Za-z]").expect("a valid pattern"));
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct BuildLog {
     pub compile_lines: usize,
     /// Steps that the build system announced, such as `Building C object`, which may hide a command.

@@ -28,7 +28,6 @@ const OFFLOAD_OPTIONS: &[&str] =
 
 /// What one compiler run is told about the code that it makes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Invocation {
     /// The triple that is asked for, if any.
     pub target: Option<String>,

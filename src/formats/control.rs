@@ -74,6 +74,20 @@ pub fn parse_one(text: &str) -> Result<Stanza> {
     }
 }
 
+/// The stanzas of a package index whose package `is_wanted`. The others, tens of thousands, are not parsed.
+pub fn parse_index(text: &str, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Stanza>> {
+    let name_in = |stanza: &'_ str| {
+        let mut fields = stanza.lines().filter_map(|line| line.split_once(':'));
+        fields
+            .find(|(field, _)| field.eq_ignore_ascii_case("Package"))
+            .map(|(_, name)| name.trim().to_ascii_lowercase())
+    };
+    let chunks = text.split("\n\n").flat_map(|chunk| chunk.split("\r\n\r\n"));
+    let wanted =
+        chunks.filter_map(|chunk| Some((name_in(chunk).filter(|name| is_wanted(name))?, chunk)));
+    wanted.map(|(name, chunk)| parse_one(chunk).map_err(|fault| fault.within(name))).collect()
+}
+
 /// `name` or `name (version)`, as in a Source field.
 pub fn name_and_version(text: &str) -> (String, Option<String>) {
     let (name, version) = text.split_once('(').unwrap_or((text, ""));

@@ -35,6 +35,21 @@ pub struct Assignment {
     pub is_default: bool,
 }
 
+impl Assignment {
+    /// The name without an architecture at its end: `NAME_armhf` is read through
+    /// `$(NAME_$(DEB_HOST_ARCH))`, and there stands in for `NAME`.
+    pub fn name_for_every_architecture(&self) -> &str {
+        self.architecture().map_or(&self.variable, |suffix| {
+            &self.variable[..self.variable.len() - suffix.len() - 1]
+        })
+    }
+
+    pub fn architecture(&self) -> Option<&str> {
+        let (_, suffix) = self.variable.rsplit_once(['_', '-'])?;
+        architecture::known().find(|name| *name == suffix)
+    }
+}
+
 /// The architectures that reach a line, and whether something undecided lies on the way.
 #[derive(Clone)]
 struct Reach {
@@ -98,11 +113,8 @@ fn keyword(code: &str) -> (&str, &str) {
 }
 
 fn line(number: usize, text: &str, assigns: Option<Assignment>, mut reach: Reach) -> Line {
-    // `NAME_armhf = ...` is read through `$(NAME_$(DEB_HOST_ARCH))`.
-    let suffix =
-        assigns.as_ref().and_then(|assignment| assignment.variable.rsplit(['_', '-']).next());
-    if architecture::known().any(|name| Some(name) == suffix) {
-        reach.architectures.retain(|name| Some(*name) == suffix);
+    if let Some(only) = assigns.as_ref().and_then(Assignment::architecture) {
+        reach.architectures.retain(|name| *name == only);
     }
     Line {
         number,

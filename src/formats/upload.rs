@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use debian_control::pgp::strip_pgp_signature;
+use serde::{Deserialize, Serialize};
 
 use super::control::{self, Stanza};
 use super::relations::{self, Dependency};
@@ -14,6 +15,7 @@ pub struct ListedFile {
     pub sha256: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Buildinfo {
     pub source: String,
     pub version: String,

@@ -29,7 +29,6 @@ const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
 const IGNORED_TAIL: u64 = 8;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Module {
     /// The identification block's string. LLVM before 3.8 wrote none.
     pub producer: Option<String>,

@@ -92,7 +92,7 @@ fn read_symbols(
     {
         let name = names.at(symbol.st_name)?;
         let defined = symbol.st_shndx != SHN_UNDEF as usize;
-        if filter.listed.iter().any(|pattern| pattern.is_match(name)) {
+        if filter.listed.is_match(name) {
             names.add(symbol.st_name, if defined { &mut elf.exports } else { &mut elf.imports })?;
         }
         let strong = symbol.st_bind() == STB_GLOBAL

@@ -20,12 +20,11 @@ pub const MAGIC: &[u8] = goblin::elf::header::ELFMAG;
 
 /// Which dynamic symbols matter. A library may have too many to keep them all.
 pub struct SymbolFilter<'a> {
-    pub listed: &'a [&'a Regex],
+    pub listed: &'a Regex,
     pub counted: &'a Regex,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Elf {
     /// A shared object that is not a position-independent program.
     pub is_library: bool,

@@ -1,0 +1,191 @@
+//! The command line. The man pages and completions are generated from it.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+
+use crate::formats::Major;
+use crate::report::diff::DiffFormat;
+use crate::report::triage::TriageFormat;
+use crate::report::{CheckFormat, InspectFormat};
+use crate::severity::Severity;
+
+/// Audit the LLVM bitcode, build flags and LLVM pins in Debian's OpenCL packages
+///
+/// ocl-audit reads the packages of the OpenCL stack, extracts the build flags and LLVM pins that
+/// are embedded in them, and checks those against a policy. It needs no LLVM and no root, and it
+/// never runs or installs what it reads.
+#[derive(Parser)]
+#[command(name = "ocl-audit", bin_name = "ocl-audit", version, max_term_width = 100)]
+#[command(after_long_help = include_str!("help/main.txt"))]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Judge packages against the policy
+    #[command(after_long_help = include_str!("help/check.txt"))]
+    Check {
+        #[command(flatten)]
+        inputs: Inputs,
+        #[command(flatten)]
+        judging: Judging,
+        #[command(flatten)]
+        output: Output<CheckFormat>,
+    },
+    /// Show LLVM pins and embedded build flags, with no verdict
+    #[command(after_long_help = include_str!("help/inspect.txt"))]
+    Inspect {
+        #[command(flatten)]
+        inputs: Inputs,
+        #[command(flatten)]
+        output: Output<InspectFormat>,
+    },
+    /// Show what changed in pins, flags and findings
+    #[command(after_long_help = include_str!("help/diff.txt"))]
+    Diff {
+        /// The input that worked
+        old: PathBuf,
+        /// The input to compare with it
+        new: PathBuf,
+        #[command(flatten)]
+        reading: Reading,
+        #[command(flatten)]
+        judging: Judging,
+        #[command(flatten)]
+        output: Output<DiffFormat>,
+    },
+    /// Name the LLVM versions and known issues in a crash log
+    #[command(after_long_help = include_str!("help/triage.txt"))]
+    Triage {
+        /// A backtrace, clinfo output, compiler error or mail; standard input if it is - or absent
+        log: Option<PathBuf>,
+        #[command(flatten)]
+        policy: PolicyChoice,
+        #[command(flatten)]
+        output: Output<TriageFormat>,
+    },
+    /// List the rules, or explain one in full
+    #[command(after_long_help = include_str!("help/explain.txt"))]
+    Explain {
+        /// A rule's id
+        rule: Option<String>,
+        #[command(flatten)]
+        policy: PolicyChoice,
+    },
+    /// Print a shell's completion script
+    #[command(after_long_help = include_str!("help/completions.txt"))]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub struct Inputs {
+    /// A .deb, .ddeb, .udeb, .changes, .buildinfo, build log, source tree, folder, or JSON from inspect
+    ///
+    /// With no INPUT in a source tree, it takes that tree and its last build.
+    #[arg(value_name = "INPUT")]
+    pub paths: Vec<PathBuf>,
+    /// Read what dpkg has installed
+    #[arg(long)]
+    pub installed: bool,
+    /// Read what is installed under DIR; implies --installed
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub root: Option<PathBuf>,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Args)]
+pub struct Reading {
+    /// Consult these packages and do not judge them; repeatable
+    #[arg(long, value_name = "PATH")]
+    pub context: Vec<PathBuf>,
+    /// Take context from this Debian suite; with nothing else to read, audit the suite's stack
+    #[arg(long, value_name = "SUITE")]
+    pub suite: Option<String>,
+    /// The suite's architectures [default: those of the inputs, or else this system's]
+    #[arg(long, value_name = "A[,B]", value_delimiter = ',', requires = "suite")]
+    pub arch: Vec<String>,
+    /// The suite's mirror [default: the Debian mirror in this system's apt sources]
+    #[arg(long, value_name = "URL", requires = "suite", value_hint = ValueHint::Url)]
+    pub mirror: Option<String>,
+    /// Trust only these keys for the suite [default: Debian's, and those that apt trusts]
+    #[arg(long, value_name = "FILE", requires = "suite")]
+    pub keyring: Option<PathBuf>,
+    #[command(flatten)]
+    pub policy: PolicyChoice,
+    /// Use this many cores [default: all]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Neither read nor write the cache in $XDG_CACHE_HOME/ocl-audit
+    #[arg(long)]
+    pub no_cache: bool,
+}
+
+#[derive(Args)]
+pub struct PolicyChoice {
+    /// default, strict, or a policy file
+    #[arg(long, value_name = "NAME|FILE")]
+    pub policy: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Judging {
+    /// The override file [default: debian/ocl-audit-overrides of the source tree]
+    #[arg(long, value_name = "FILE")]
+    pub overrides: Option<PathBuf>,
+    /// Demand that each driver is on this LLVM major
+    #[arg(long, value_name = "N")]
+    pub expect_llvm: Option<Major>,
+    /// Exit with status 2 for a finding of this level or above
+    #[arg(long, value_name = "LEVEL", default_value = "error", ignore_case = true)]
+    pub fail_on: FailOn,
+}
+
+#[derive(Args)]
+pub struct Output<F: ValueEnum + Send + Sync + 'static> {
+    /// The format of standard output
+    #[arg(long, value_name = "F", default_value = "table", ignore_case = true, value_enum)]
+    pub format: F,
+    /// Also write format F to FILE, from the same scan; repeatable
+    #[arg(long, value_name = "F=FILE", value_parser = report_file::<F>)]
+    pub report: Vec<(F, PathBuf)>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FailOn {
+    Error,
+    Warning,
+    Info,
+    None,
+}
+
+impl FailOn {
+    pub fn threshold(self) -> Option<Severity> {
+        match self {
+            FailOn::Error => Some(Severity::Error),
+            FailOn::Warning => Some(Severity::Warning),
+            FailOn::Info => Some(Severity::Info),
+            FailOn::None => None,
+        }
+    }
+}
+
+fn report_file<F: ValueEnum>(text: &str) -> Result<(F, PathBuf), String> {
+    let formats = F::value_variants()
+        .iter()
+        .filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned()));
+    let parsed = text
+        .split_once('=')
+        .filter(|(_, file)| !file.is_empty())
+        .and_then(|(format, file)| Some((F::from_str(format, true).ok()?, file.into())));
+    parsed.ok_or_else(|| {
+        format!("expected F=FILE, where F is one of {}", crate::words::listed(formats))
+    })
+}

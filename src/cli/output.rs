@@ -1,0 +1,91 @@
+//! Standard output and report files.
+
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::path::Path;
+use std::{env, fs};
+
+use clap::ValueEnum;
+
+use super::arguments::Output;
+use crate::error::{Error, InFile};
+use crate::formats::lossy;
+use crate::report::{Run, Style, TOOL};
+use crate::scratch;
+
+/// Narrower text no longer holds a table, and wider text is hard to read.
+const WIDTHS: (usize, usize) = (60, 120);
+
+pub struct Console {
+    pub style: Style,
+    command: String,
+    home: Option<String>,
+}
+
+impl Console {
+    pub fn new() -> Self {
+        let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
+        let colour = io::stdout().is_terminal()
+            && !is_set("NO_COLOR")
+            && env::var_os("TERM").is_none_or(|name| name != "dumb");
+        let columns = terminal_size::terminal_size_of(io::stdout())
+            .map(|(width, _)| usize::from(width.0).clamp(WIDTHS.0, WIDTHS.1));
+        let arguments =
+            env::args_os().skip(1).map(|argument| as_typed(&lossy(argument.as_encoded_bytes())));
+        Console {
+            style: Style { colour, width: columns.unwrap_or(Style::PIPE.width), ..Style::PIPE },
+            command: crate::words::joined([TOOL.to_owned()].into_iter().chain(arguments), " "),
+            home: env::var("HOME").ok(),
+        }
+    }
+
+    /// Tries every destination, and then gives the first failure.
+    pub fn emit<F: ValueEnum + Copy + Send + Sync>(
+        &self,
+        output: &Output<F>,
+        render: impl Fn(F, Run) -> String,
+    ) -> Result<(), Error> {
+        let run = |style| Run {
+            command: &self.command,
+            home: self.home.as_deref(),
+            fail_on: None,
+            style,
+        };
+        let files = output.report.iter().map(|(format, path)| {
+            write_report(path, &render(*format, run(Style::PIPE))).in_file(path)
+        });
+        let results: Vec<_> = files.collect();
+        let printed = print(&render(output.format, run(self.style)));
+        results.into_iter().chain([printed]).collect()
+    }
+}
+
+/// Quoted only where a shell needs it, which `=` and `,` do not.
+fn as_typed(argument: &str) -> String {
+    let is_bare = !argument.is_empty()
+        && argument.chars().all(|c| c.is_ascii_alphanumeric() || "%+,-./:=@_".contains(c));
+    if is_bare {
+        argument.to_owned()
+    } else {
+        shlex::try_quote(argument).unwrap_or_default().into_owned()
+    }
+}
+
+/// A reader that has gone away, such as `head`, wants no more and no complaint.
+pub fn print(text: &str) -> Result<(), Error> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::new("standard output", cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn write_report(path: &Path, text: &str) -> io::Result<()> {
+    let real_path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    // A pipe or a device must be written to, not replaced.
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return fs::write(path, text);
+    }
+    scratch::write_atomically(&real_path, text.as_bytes())
+}

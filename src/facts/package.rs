@@ -1,0 +1,123 @@
+//! One binary package.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Contents;
+use crate::formats::relations::{self, Alternative, Dependency};
+use crate::formats::{Result, control};
+
+pub const DEPENDS: &[&str] = &["Pre-Depends", "Depends"];
+pub const PROVIDES: &[&str] = &["Provides"];
+pub const BUILT_USING: &[&str] = &["Built-Using", "Static-Built-Using"];
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    pub architecture: String,
+    pub source: String,
+    pub source_version: String,
+    pub section: String,
+    pub synopsis: String,
+    /// By field name. Breaks, Conflicts and Replaces say nothing of what a package uses.
+    pub relations: BTreeMap<String, Vec<Dependency>>,
+    pub sha256: Option<String>,
+    /// `None` for a package that is only known from an archive's index.
+    pub contents: Option<Contents>,
+}
+
+/// A package's name without what changes at a transition: `libpocl` for `libpocl2t64`.
+pub fn stem(name: &str) -> String {
+    let parts = name.split('-').map(|part| {
+        part.trim_end_matches("t64").trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+    });
+    crate::words::joined(parts.filter(|part| !part.is_empty()), "-")
+}
+
+impl Package {
+    /// From a control file, an index or dpkg's database. `field` looks up a field by name.
+    pub fn from_fields(field: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        let required = |name| control::required(name, field(name));
+        let name = required("Package")?.to_ascii_lowercase();
+        let version = required("Version")?;
+        let (source, source_version) =
+            control::name_and_version(&field("Source").unwrap_or_default());
+        let mut relations = BTreeMap::new();
+        for name in [DEPENDS, PROVIDES, BUILT_USING].concat() {
+            if let Some(text) = field(name) {
+                relations.insert(
+                    name.to_owned(),
+                    relations::parse(&text).map_err(|fault| fault.within(name))?,
+                );
+            }
+        }
+        Ok(Package {
+            architecture: required("Architecture")?.to_ascii_lowercase(),
+            source: if source.is_empty() { name.clone() } else { source },
+            source_version: source_version.unwrap_or_else(|| version.clone()),
+            section: field("Section").unwrap_or_default(),
+            synopsis: field("Description")
+                .unwrap_or_default()
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .to_owned(),
+            sha256: None,
+            name,
+            version,
+            relations,
+            contents: None,
+        })
+    }
+
+    pub fn dependencies(&self) -> impl Iterator<Item = &Dependency> {
+        DEPENDS.iter().filter_map(|field| self.relations.get(*field)).flatten()
+    }
+
+    pub fn depends_on(&self) -> impl Iterator<Item = &Alternative> {
+        self.dependencies().flat_map(|dependency| &dependency.alternatives)
+    }
+
+    pub fn provides(&self) -> impl Iterator<Item = &Alternative> {
+        PROVIDES
+            .iter()
+            .filter_map(|field| self.relations.get(*field))
+            .flatten()
+            .flat_map(|item| &item.alternatives)
+    }
+
+    /// Whether this package, or a name that it provides, is what `wanted` asks for.
+    pub fn satisfies(&self, wanted: &Alternative) -> bool {
+        (self.name == wanted.name() && wanted.accepts(Some(&self.version)))
+            || self.provides().any(|provided| {
+                provided.name() == wanted.name() && wanted.accepts(provided.version().as_deref())
+            })
+    }
+
+    pub fn upstream_version(&self) -> &str {
+        let version = relations::without_epoch(&self.version);
+        version.rsplit_once('-').map_or(version, |(upstream, _)| upstream)
+    }
+
+    /// The name that dpkg-deb gives the file.
+    pub fn file_name(&self) -> String {
+        format!(
+            "{}_{}_{}.deb",
+            self.name,
+            relations::without_epoch(&self.version),
+            self.architecture
+        )
+    }
+
+    /// What was read of the package: nothing, if only its index entry is known.
+    pub fn contents(&self) -> &Contents {
+        static NOTHING: std::sync::LazyLock<Contents> = std::sync::LazyLock::new(Contents::default);
+        self.contents.as_ref().unwrap_or(&NOTHING)
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.contents.is_some()
+    }
+}

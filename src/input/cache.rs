@@ -1,0 +1,126 @@
+//! Facts kept by the checksum of their package. No failure here stops an audit.
+
+use std::cmp::Reverse;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
+use std::{env, io};
+
+use sha2::{Digest, Sha256};
+
+use crate::facts::Package;
+use crate::facts::probes::Plan;
+use crate::scratch;
+
+const MOST_BYTES: u64 = 128 << 20;
+const CHECKSUM_LENGTH: usize = 64;
+
+pub struct Cache {
+    root: PathBuf,
+    /// A digest of all else that shapes facts.
+    variant: String,
+    has_grown: AtomicBool,
+}
+
+impl Cache {
+    pub fn open(plan: &Plan) -> Option<Self> {
+        let absolute =
+            |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
+        // Two builds of one version may read packages differently.
+        let build = env::current_exe()
+            .and_then(fs::metadata)
+            .map(|program| (program.len(), program.modified().ok()))
+            .ok();
+        let variant =
+            checksum(format!("{} {build:?} {plan:?}", env!("CARGO_PKG_VERSION")).as_bytes());
+        Some(Cache { root: home.join("ocl-audit"), variant, has_grown: AtomicBool::new(false) })
+    }
+
+    pub fn folder(&self, name: &str) -> io::Result<PathBuf> {
+        let folder = self.root.join(name);
+        fs::create_dir_all(&folder).map(|()| folder)
+    }
+
+    fn entry(&self, sha256: &str) -> PathBuf {
+        self.root.join("facts").join(checksum(format!("{sha256} {}", self.variant).as_bytes()))
+    }
+
+    /// An entry is the checksum of its JSON, then that JSON.
+    pub fn get(&self, sha256: &str) -> Option<Package> {
+        let path = self.entry(sha256);
+        let bytes = fs::read(&path).ok()?;
+        let (sum, json) = bytes.split_at_checked(CHECKSUM_LENGTH)?;
+        let package: Package =
+            serde_json::from_slice(json).ok().filter(|_| sum == checksum(json).as_bytes())?;
+        let _ = File::open(path).and_then(|entry| entry.set_modified(SystemTime::now()));
+        (package.sha256.as_deref() == Some(sha256)).then_some(package)
+    }
+
+    pub fn put(&self, package: &Package) {
+        if let (Some(sha256), Ok(json), Ok(_)) =
+            (&package.sha256, serde_json::to_vec(package), self.folder("facts"))
+        {
+            let _ = scratch::write_atomically(
+                &self.entry(sha256),
+                &[checksum(&json).as_bytes(), &json].concat(),
+            );
+            self.has_grown.store(true, Ordering::Relaxed);
+        }
+    }
+}
+
+impl Drop for Cache {
+    fn drop(&mut self) {
+        if *self.has_grown.get_mut() {
+            evict(&self.root.join("facts"), MOST_BYTES);
+        }
+    }
+}
+
+pub fn checksum(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// The entries of a folder with their sizes, the most recently used first.
+pub fn newest_first(folder: &Path) -> Vec<(PathBuf, u64)> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut entries: Vec<_> =
+        entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))).collect();
+    entries.sort_by_key(|(_, metadata)| Reverse(metadata.modified().ok()));
+    entries.into_iter().map(|(path, metadata)| (path, metadata.len())).collect()
+}
+
+fn evict(folder: &Path, most_bytes: u64) {
+    const DISK_BLOCK: u64 = 4096;
+    let mut total = 0;
+    for (path, size) in newest_first(folder) {
+        total += size.next_multiple_of(DISK_BLOCK);
+        if total > most_bytes {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn eviction_keeps_the_most_recently_used() {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, age) in [("old", 30), ("new", 10), ("middle", 20)] {
+            let file = File::create(folder.path().join(name)).unwrap();
+            file.set_len(4096).unwrap();
+            file.set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
+        }
+        evict(folder.path(), 8192);
+        assert_eq!(
+            ["old", "middle", "new"].map(|name| folder.path().join(name).exists()),
+            [false, true, true]
+        );
+    }
+}

@@ -1,0 +1,93 @@
+//! Where facts come from: files, source trees, the archive, dpkg's database and the cache.
+
+mod apt;
+mod archive;
+mod cache;
+mod changes;
+mod gather;
+mod installed;
+mod kind;
+mod log;
+mod paths;
+mod pool;
+mod reader;
+pub mod saved;
+mod scan;
+mod source_tree;
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use self::archive::Suite;
+pub use self::gather::Gathered;
+use crate::error::{Error, InFile};
+use crate::formats::compression::Compression;
+use crate::formats::lossy;
+use crate::limits::{self, Limit};
+
+/// What the user asks to have read, and how.
+#[derive(Clone, Default)]
+pub struct Selection {
+    pub inputs: Vec<PathBuf>,
+    pub context: Vec<PathBuf>,
+    pub suite: Option<Suite>,
+    /// The root under which to read what dpkg has installed.
+    pub installed: Option<PathBuf>,
+    pub jobs: Option<NonZeroUsize>,
+    pub no_cache: bool,
+    pub progress: Option<Arc<dyn Progress>>,
+}
+
+/// Told of one long step at a time.
+pub trait Progress: Send + Sync {
+    /// `bytes` is 0 if the step's size is not known.
+    fn begin(&self, step: &str, bytes: u64);
+    fn advance(&self, bytes: u64);
+    fn end(&self);
+}
+
+impl<P: Progress + ?Sized> Progress for Option<Arc<P>> {
+    fn begin(&self, step: &str, bytes: u64) {
+        self.iter().for_each(|progress| progress.begin(step, bytes));
+    }
+
+    fn advance(&self, bytes: u64) {
+        self.iter().for_each(|progress| progress.advance(bytes));
+    }
+
+    fn end(&self) {
+        self.iter().for_each(|progress| progress.end());
+    }
+}
+
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    File::open(path).and_then(|file| text_of(file, limits::TEXT_FILE)).in_file(path)
+}
+
+/// From standard input, if there is no path or it is `-`.
+pub fn read_crash_log(path: Option<&Path>) -> Result<String, Error> {
+    let file = path.filter(|path| *path != Path::new("-"));
+    let read = |input: &mut dyn BufRead| {
+        let decoder = Compression::of_content(input.fill_buf()?).decoder(input, 1)?;
+        let text = text_of(decoder, limits::CRASH_LOG)?;
+        if text.trim().is_empty() { Err(io::Error::other("the log is empty")) } else { Ok(text) }
+    };
+    match file {
+        Some(path) => {
+            File::open(path).and_then(|file| read(&mut BufReader::new(file))).in_file(path)
+        }
+        None => read(&mut io::stdin().lock()).in_file(Path::new("standard input")),
+    }
+}
+
+fn text_of(input: impl Read, limit: Limit) -> io::Result<String> {
+    let bytes = limit.read_all(input)?;
+    if bytes.contains(&0) {
+        Err(io::Error::other("not UTF-8 text: it has NUL bytes"))
+    } else {
+        Ok(lossy(&bytes))
+    }
+}

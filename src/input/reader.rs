@@ -1,0 +1,153 @@
+//! Reads package files, through the cache.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+
+use sha2::{Digest, Sha256};
+
+use super::cache::Cache;
+use super::changes::Listing;
+use super::scan::Scanner;
+use super::{Progress, Selection, pool};
+use crate::error::{Error, InFile};
+use crate::facts::Package;
+use crate::facts::probes::{Plan, Probes};
+use crate::formats::deb::Deb;
+use crate::formats::spool::Spool;
+use crate::formats::tarball::Entry;
+use crate::formats::{self, Fault, Region, control};
+use crate::policy::Policy;
+use crate::words::counted;
+
+const HASH_CHUNK: usize = 256 << 10;
+
+pub struct Reader {
+    pub cache: Option<Cache>,
+    pub jobs: usize,
+    pub progress: Option<Arc<dyn Progress>>,
+    plan: Plan,
+    /// Compiled only when something is not in the cache.
+    probes: OnceLock<Result<Probes, String>>,
+}
+
+/// A package file, and what each .changes or index that lists it says it should be.
+pub struct PackageFile {
+    pub path: PathBuf,
+    pub listings: Vec<Listing>,
+}
+
+impl Reader {
+    pub fn new(selection: &Selection, policy: &Policy) -> Self {
+        let plan = Plan::of(policy);
+        Reader {
+            cache: if selection.no_cache { None } else { Cache::open(&plan) },
+            jobs: selection
+                .jobs
+                .or_else(|| thread::available_parallelism().ok())
+                .map_or(1, NonZeroUsize::get),
+            progress: selection.progress.clone(),
+            plan,
+            probes: OnceLock::new(),
+        }
+    }
+
+    pub fn scanner(&self) -> formats::Result<Scanner<'_>> {
+        let probes = self.probes.get_or_init(|| self.plan.compile()).as_ref();
+        probes.map(Scanner::new).map_err(|cause| {
+            Fault::invalid(format!("the policy's patterns cannot be combined: {cause}"))
+        })
+    }
+
+    /// The results are in the order of `files`.
+    pub fn read_all(&self, files: &[PackageFile]) -> Vec<Result<Package, Error>> {
+        let sizes: Vec<u64> = files
+            .iter()
+            .map(|file| file.path.metadata().map_or(0, |metadata| metadata.len()))
+            .collect();
+        self.progress
+            .begin(&format!("Reading {}", counted(files.len(), "package")), sizes.iter().sum());
+        let packages = pool::run(&sizes, self.jobs, |index, threads| {
+            self.read(&files[index], threads).in_file(&files[index].path)
+        });
+        self.progress.end();
+        packages
+    }
+
+    fn read(&self, source: &PackageFile, threads: u32) -> formats::Result<Package> {
+        let file = File::open(&source.path)?;
+        let region = Region::of_file(&file)?;
+        // A large file that is no package is refused before it is hashed.
+        Deb::open(region.reader())?;
+        let sha256 = verified_sha256(region, &source.listings)?;
+        if let Some(package) = self.cache.as_ref().and_then(|cache| cache.get(&sha256)) {
+            self.progress.advance(region.len());
+            return Ok(package);
+        }
+        let input = Watched { inner: region.reader(), progress: &self.progress };
+        let package =
+            Package { sha256: Some(sha256), ..read_deb(input, threads, self.scanner()?)? };
+        if let Some(cache) = &self.cache {
+            cache.put(&package);
+        }
+        Ok(package)
+    }
+}
+
+pub fn read_deb(input: impl Read, threads: u32, mut scanner: Scanner) -> formats::Result<Package> {
+    let mut deb = Deb::open(input)?;
+    let stanza = control::parse_one(&deb.control()?);
+    let package = stanza
+        .and_then(|stanza| Package::from_fields(|name| stanza.get(name)))
+        .map_err(|fault| fault.within("control"))?;
+    let mut spool = Spool::default();
+    deb.data(threads, |path, entry| match entry {
+        Entry::File { size, content } => scanner.stream(path, size, content, &mut spool),
+        Entry::Link { target } => {
+            scanner.link(path, target);
+            Ok(())
+        }
+    })?;
+    Ok(Package { contents: Some(scanner.finish()), ..package })
+}
+
+pub fn verify(path: &Path, listing: Listing) -> Result<(), Error> {
+    let file = File::open(path).in_file(path)?;
+    verified_sha256(Region::of_file(&file).in_file(path)?, &[listing]).map(drop).in_file(path)
+}
+
+fn verified_sha256(file: Region, listings: &[Listing]) -> formats::Result<String> {
+    if let Some(Listing { size, by, .. }) =
+        listings.iter().find(|listing| listing.size != file.len())
+    {
+        return Err(Fault::invalid(format!(
+            "its size is {} bytes, and {by} lists {size}",
+            file.len()
+        )));
+    }
+    let (mut hasher, mut input, mut chunk) = (Sha256::new(), file.reader(), vec![0; HASH_CHUNK]);
+    while let length @ 1.. = input.read(&mut chunk)? {
+        hasher.update(&chunk[..length]);
+    }
+    let sha256 = hex::encode(hasher.finalize());
+    match listings.iter().find(|listing| listing.sha256 != sha256) {
+        Some(Listing { by, .. }) => {
+            Err(Fault::invalid(format!("its SHA-256 checksum is not the one that {by} lists")))
+        }
+        None => Ok(sha256),
+    }
+}
+
+struct Watched<'a, R> {
+    inner: R,
+    progress: &'a dyn Progress,
+}
+
+impl<R: Read> Read for Watched<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.inner.read(buffer).inspect(|&length| self.progress.advance(length as u64))
+    }
+}

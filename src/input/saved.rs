@@ -1,0 +1,58 @@
+//! Facts that `inspect --format json` saved.
+
+use std::fs::File;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::error::{Error, InFile};
+use crate::facts::Inventory;
+use crate::limits;
+
+pub const SCHEMA: u32 = 1;
+pub const KIND: &str = "inspect";
+pub const TOOL: &str = env!("CARGO_PKG_NAME");
+
+#[derive(Deserialize)]
+struct Header {
+    schema: u32,
+    kind: String,
+}
+
+#[derive(Deserialize)]
+struct Document {
+    facts: Inventory,
+}
+
+/// `None` for JSON that is not from `inspect`.
+pub fn read(path: &Path) -> Result<Option<Inventory>, Error> {
+    let bytes =
+        File::open(path).and_then(|file| limits::SAVED_FACTS.read_all(file)).in_file(path)?;
+    parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).in_file(path)
+}
+
+pub fn parse(json: &[u8]) -> Result<Option<Inventory>, String> {
+    let damaged = |cause| format!("damaged JSON: {cause}");
+    let header: Header = match serde_json::from_slice(json) {
+        Ok(header) => header,
+        // Among other people's JSON, ours must not be passed over for being cut short.
+        Err(cause) if !cause.is_data() && memchr::memmem::find(json, TOOL.as_bytes()).is_some() => {
+            return Err(damaged(cause));
+        }
+        Err(_) => return Ok(None),
+    };
+    if header.kind != KIND {
+        return Ok(None);
+    }
+    if header.schema != SCHEMA {
+        return Err(format!(
+            "schema {} is unknown to this release; expected {SCHEMA}",
+            header.schema
+        ));
+    }
+    let Document { facts } = serde_json::from_slice(json).map_err(damaged)?;
+    match facts.subjects.iter().find(|package| !package.is_read()) {
+        Some(package) => Err(format!("damaged JSON: {} has no contents", package.name)),
+        None => Ok(Some(facts)),
+    }
+}

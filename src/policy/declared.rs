@@ -1,0 +1,101 @@
+//! Rules and symptoms that a policy file declares.
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::catalogue::Kind;
+use super::many::Many;
+use super::pattern::Patterns;
+use crate::formats::Major;
+use crate::severity::Severity;
+
+pub struct DeclaredRule {
+    pub id: String,
+    pub severity: Severity,
+    pub summary: String,
+    pub harm: String,
+    pub fix: String,
+    pub confirm: String,
+    /// One to a line.
+    pub references: String,
+    /// The rule fires on a package that meets any of `select` and none of `unless`.
+    pub select: Vec<Selector>,
+    pub unless: Vec<Selector>,
+}
+
+/// Conditions that must all hold. A list holds if any of its items does.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Selector {
+    pub component: Many<String>,
+    pub kind: Many<Kind>,
+    pub package: Patterns,
+    pub architecture: Many<String>,
+    pub upstream_from: Option<String>,
+    pub upstream_below: Option<String>,
+    pub relation: Patterns,
+    pub llvm: Many<Major>,
+    pub llvm_from: Option<Major>,
+    pub llvm_below: Option<Major>,
+    pub llvm_assertions: Option<bool>,
+    pub path: Patterns,
+    pub marker: Many<String>,
+    pub triple: Patterns,
+    pub attribute: Patterns,
+}
+
+/// What a crash log shows when a rule is at fault.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Symptom {
+    /// Filled in for a symptom that stands inside its rule.
+    pub rule: Option<Spanned<String>>,
+    pub all: Many<String>,
+    pub any: Many<String>,
+    /// A log that names only other majors does not match.
+    pub llvm: Many<Major>,
+    pub two_llvms: bool,
+    pub newer_producer: bool,
+    pub note: Option<String>,
+}
+
+impl Selector {
+    pub fn tests_llvm(&self) -> bool {
+        !self.llvm.is_empty() || self.llvm_from.is_some() || self.llvm_below.is_some()
+    }
+
+    pub fn tests_modules(&self) -> bool {
+        !self.triple.is_empty() || !self.attribute.is_empty()
+    }
+
+    pub fn tests_contents(&self) -> bool {
+        !self.path.is_empty() || !self.marker.is_empty() || self.tests_modules()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        let tests_identity = !(self.component.is_empty()
+            && self.kind.is_empty()
+            && self.package.is_empty()
+            && self.architecture.is_empty()
+            && self.upstream_from.is_none()
+            && self.upstream_below.is_none()
+            && self.relation.is_empty());
+        !(tests_identity
+            || self.tests_llvm()
+            || self.llvm_assertions.is_some()
+            || self.tests_contents())
+    }
+}
+
+impl Symptom {
+    pub fn rule(&self) -> &str {
+        self.rule.as_ref().map_or("", |rule| rule.get_ref())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        let mut phrases = self.all.iter().chain(self.any.iter()).peekable();
+        let has_phrases = phrases.peek().is_some();
+        phrases.any(|phrase| phrase.trim().is_empty())
+            || !(has_phrases || self.two_llvms || self.newer_producer)
+    }
+}

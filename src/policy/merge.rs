@@ -1,0 +1,135 @@
+//! Checks a policy file against the policy so far, and adds it.
+
+use std::collections::BTreeSet;
+
+use toml::Spanned;
+
+use super::Policy;
+use super::declared::{DeclaredRule, Selector, Symptom};
+use super::many::Many;
+use super::raw::{self, Source};
+use crate::error::Error;
+use crate::formats::architecture;
+use crate::severity::Severity;
+use crate::words::listed;
+
+const OFF: &str = "off";
+
+impl Policy {
+    pub(super) fn merge(&mut self, file: raw::File, source: Source) -> Result<(), Error> {
+        let catalogue = &mut self.catalogue;
+        catalogue.components.extend(file.component);
+        catalogue.flags.extend(file.flag);
+        catalogue.llvm_libraries.extend(file.llvm_library);
+        catalogue.runtime_files.extend(file.runtime_file);
+        catalogue.kernel_variants.extend(file.kernel_variants);
+        for (list, patterns) in file.patterns {
+            catalogue.patterns.entry(list).or_default().0.extend(patterns.0);
+        }
+        for (list, patterns) in file.pins {
+            catalogue.pins.entry(list).or_default().0.extend(patterns.0);
+        }
+        for rule in file.rule {
+            self.add_rule(rule, source)?;
+        }
+        for symptom in file.symptom {
+            self.add_symptom(symptom, source)?;
+        }
+        for (rule, level) in file.severity {
+            let id = self.known_rule(&rule, source)?;
+            let is_off = level.get_ref().eq_ignore_ascii_case(OFF);
+            let severity = if is_off { None } else { Some(severity(&level, ", or off", source)?) };
+            self.severities.insert(id, severity);
+        }
+        Ok(())
+    }
+
+    fn known_rule(&self, id: &Spanned<String>, source: Source) -> Result<String, Error> {
+        self.rule_id(id.get_ref()).map_err(|message| source.error(id.span(), message))
+    }
+
+    fn add_rule(&mut self, rule: raw::Rule, source: Source) -> Result<(), Error> {
+        let id = rule.id.get_ref();
+        let is_word = |word: &str| {
+            !word.is_empty() && word.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
+        };
+        if !id.split('-').all(is_word) {
+            return Err(source
+                .error(rule.id.span(), "expected a rule id of lower-case words joined by `-`"));
+        }
+        // A site's rule may take an id that a later release gives to a rule of its own.
+        if !self.ids_in_file.insert((source.name.to_owned(), id.clone())) {
+            return Err(source.error(rule.id.span(), format!("rule `{id}` is declared twice")));
+        }
+        self.rule_ids.insert(id.clone());
+        self.rules.retain(|earlier| earlier.id != *id);
+        for mut symptom in rule.symptom {
+            symptom.get_mut().rule.get_or_insert(rule.id.clone());
+            self.add_symptom(symptom, source)?;
+        }
+        let unless = rule.unless.map(|unless| self.selectors(unless, source)).transpose()?;
+        self.rules.push(DeclaredRule {
+            id: id.clone(),
+            severity: severity(&rule.severity, "", source)?,
+            summary: rule.summary,
+            harm: rule.harm,
+            fix: rule.fix,
+            confirm: rule.confirm,
+            references: rule.references.join("\n"),
+            select: self.selectors(rule.select, source)?,
+            unless: unless.unwrap_or_default(),
+        });
+        Ok(())
+    }
+
+    /// A name that nothing has would keep a rule quiet for ever, so it is a mistake.
+    fn selectors(
+        &self,
+        selectors: Spanned<Many<Selector>>,
+        source: Source,
+    ) -> Result<Vec<Selector>, Error> {
+        let components: BTreeSet<&String> =
+            self.catalogue.components.iter().map(|component| &component.name).collect();
+        let mistake = |selector: &Selector| {
+            if selector.is_empty() || selector.marker.iter().any(String::is_empty) {
+                return Some("expected a condition that is not empty".to_owned());
+            }
+            if let Some(name) = selector.component.iter().find(|name| !components.contains(name)) {
+                return Some(format!(
+                    "unknown component `{name}`, expected one of {}",
+                    listed(&components)
+                ));
+            }
+            let name =
+                selector.architecture.iter().find(|name| !architecture::is_plausible(name))?;
+            Some(format!("unknown architecture `{name}`, expected one such as amd64 or any-arm"))
+        };
+        match selectors.get_ref().iter().find_map(mistake) {
+            Some(message) => Err(source.error(selectors.span(), message)),
+            None => Ok(selectors.into_inner().0),
+        }
+    }
+
+    fn add_symptom(&mut self, symptom: Spanned<Symptom>, source: Source) -> Result<(), Error> {
+        let span = symptom.span();
+        let mut symptom = symptom.into_inner();
+        if symptom.is_empty() {
+            return Err(source.error(span, "expected phrases in `all` or `any`"));
+        }
+        let rule =
+            symptom.rule.as_mut().ok_or_else(|| source.error(span, "missing field `rule`"))?;
+        *rule.get_mut() = self.known_rule(rule, source)?;
+        self.symptoms.push(symptom);
+        Ok(())
+    }
+}
+
+fn severity(name: &Spanned<String>, others: &str, source: Source) -> Result<Severity, Error> {
+    Severity::named(name.get_ref()).ok_or_else(|| {
+        let expected = listed(Severity::FALLING);
+        source.error(
+            name.span(),
+            format!("unknown severity `{}`, expected {expected}{others}", name.get_ref()),
+        )
+    })
+}

@@ -1,0 +1,97 @@
+//! Policy and override files: first as they are written, then validated.
+
+mod catalogue;
+mod declared;
+mod many;
+mod merge;
+pub mod overrides;
+pub mod pattern;
+mod raw;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use self::catalogue::{Catalogue, Component, Flag, Kind, List, PinList, RuntimeFile};
+pub use self::declared::{DeclaredRule, Selector, Symptom};
+pub use self::raw::Source;
+use crate::error::Error;
+use crate::severity::Severity;
+
+macro_rules! embedded {
+    ($name:literal) => {
+        Source { name: $name, text: include_str!(concat!("../../policies/", $name)) }
+    };
+}
+
+pub const DEFAULT: &str = "default";
+const DEFAULT_FILES: [Source; 3] =
+    [embedded!("default.toml"), embedded!("flags.toml"), embedded!("known-issues.toml")];
+const STRICT: Source = embedded!("strict.toml");
+
+#[derive(Default)]
+pub struct Policy {
+    pub catalogue: Catalogue,
+    pub rules: Vec<DeclaredRule>,
+    pub symptoms: Vec<Symptom>,
+    /// `None` switches a rule off.
+    severities: BTreeMap<String, Option<Severity>>,
+    /// The ids of the built-in and the declared rules.
+    rule_ids: BTreeSet<String>,
+    ids_in_file: BTreeSet<(String, String)>,
+}
+
+impl Policy {
+    /// The embedded policy of that name, or `None`. `built_in` are the ids of the rules in Rust.
+    pub fn embedded(name: &str, built_in: &[&str]) -> Option<Result<Policy, Error>> {
+        let extra = match name.to_ascii_lowercase().as_str() {
+            DEFAULT => None,
+            "strict" => Some(STRICT),
+            _ => return None,
+        };
+        let mut policy = Policy {
+            rule_ids: built_in.iter().map(|id| id.to_string()).collect(),
+            ..Policy::default()
+        };
+        let merged = DEFAULT_FILES
+            .into_iter()
+            .chain(extra)
+            .try_for_each(|source| policy.merge(source.parse()?, source));
+        Some(merged.map(|()| policy))
+    }
+
+    /// A file that extends nothing extends the default: without its catalogue every package would pass.
+    pub fn from_file(source: Source, built_in: &[&str]) -> Result<Policy, Error> {
+        let mut file = source.parse()?;
+        let base =
+            file.extends.take().unwrap_or_else(|| toml::Spanned::new(0..0, DEFAULT.to_owned()));
+        let mut policy = Policy::embedded(base.get_ref(), built_in).ok_or_else(|| {
+            source.error(
+                base.span(),
+                format!("cannot extend `{}`, expected default or strict", base.get_ref()),
+            )
+        })??;
+        policy.merge(file, source)?;
+        Ok(policy)
+    }
+
+    /// `None` if the rule is switched off.
+    pub fn severity(&self, rule: &str, default: Severity) -> Option<Severity> {
+        self.severities.get(rule).copied().unwrap_or(Some(default))
+    }
+
+    /// The id that a user means by `written`, or what is wrong with it.
+    pub fn rule_id(&self, written: &str) -> Result<String, String> {
+        let id = written.to_ascii_lowercase();
+        if self.rule_ids.contains(&id) {
+            return Ok(id);
+        }
+        Err(format!("unknown rule `{written}`, expected one that `ocl-audit explain` lists"))
+    }
+
+    /// The strings that declared rules look for in ELF files.
+    pub fn markers(&self) -> BTreeSet<&str> {
+        let selectors = self.rules.iter().flat_map(|rule| rule.select.iter().chain(&rule.unless));
+        selectors.flat_map(|selector| selector.marker.iter()).map(String::as_str).collect()
+    }
+}

@@ -1,0 +1,87 @@
+//! One policy file as it is written, before it is checked against the policy that it extends.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::ops::Range;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::catalogue::{Component, Flag, List, LlvmLibrary, PinList, RuntimeFile};
+use super::declared::{Selector, Symptom};
+use super::many::Many;
+use super::pattern::{Patterns, PinPatterns};
+use crate::error::Error;
+
+const FORMAT: i64 = 1;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct File {
+    format: Option<i64>,
+    pub extends: Option<Spanned<String>>,
+    pub severity: BTreeMap<Spanned<String>, Spanned<String>>,
+    pub component: Vec<Component>,
+    pub patterns: BTreeMap<List, Patterns>,
+    pub pins: BTreeMap<PinList, PinPatterns>,
+    pub kernel_variants: BTreeMap<String, Vec<String>>,
+    pub llvm_library: Vec<LlvmLibrary>,
+    pub runtime_file: Vec<RuntimeFile>,
+    pub flag: Vec<Flag>,
+    pub rule: Vec<Rule>,
+    pub symptom: Vec<Spanned<Symptom>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub id: Spanned<String>,
+    pub severity: Spanned<String>,
+    pub summary: String,
+    #[serde(default)]
+    pub harm: String,
+    #[serde(default)]
+    pub fix: String,
+    #[serde(default)]
+    pub confirm: String,
+    #[serde(default)]
+    pub references: Many<String>,
+    pub select: Spanned<Many<Selector>>,
+    pub unless: Option<Spanned<Many<Selector>>>,
+    #[serde(default)]
+    pub symptom: Vec<Spanned<Symptom>>,
+}
+
+/// The text of a policy, with the name by which errors call it.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub name: &'a str,
+    pub text: &'a str,
+}
+
+impl Source<'_> {
+    pub fn parse(self) -> Result<File, Error> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: Option<Spanned<i64>>,
+        }
+        let file = toml::from_str::<File>(self.text);
+        // A later format may have keys that this release does not know, so it is blamed first.
+        if !matches!(file, Ok(File { format: None | Some(FORMAT), .. }))
+            && let Ok(Versioned { format: Some(format) }) = toml::from_str(self.text)
+            && *format.get_ref() != FORMAT
+        {
+            let message = format!(
+                "policy format {} is unknown to this release; expected {FORMAT}",
+                format.get_ref()
+            );
+            return Err(self.error(format.span(), message));
+        }
+        file.map_err(|error| self.error(error.span().unwrap_or_default(), error.message()))
+    }
+
+    pub fn error(self, span: Range<usize>, message: impl Display) -> Error {
+        let newlines = self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
+        Error::at_line(self.name, newlines + 1, message)
+    }
+}

@@ -1,0 +1,51 @@
+//! The output of `explain`.
+
+use super::page::{Page, Style};
+use crate::audit::generic_commands;
+use crate::policy::Policy;
+use crate::rules::{self, Rule};
+
+fn level(rule: &Rule, policy: &Policy) -> String {
+    policy
+        .severity(rule.id, rule.severity)
+        .map_or("off".to_owned(), |severity| severity.to_string())
+}
+
+pub fn list(policy: &Policy, style: Style) -> String {
+    let mut page = Page::new(style);
+    let row = |rule: &Rule| {
+        [rule.id.to_owned(), level(rule, policy), rule.summary.to_owned()]
+            .map(|cell| vec![cell])
+            .into()
+    };
+    page.table(&["Rule", "Level", "Fires when"], rules::all(policy).iter().map(row));
+    page.finish()
+}
+
+pub fn one(rule: &Rule, policy: &Policy, style: Style) -> String {
+    let mut page = Page::new(style);
+    page.heading(
+        &format!("{} ({})", rule.id, level(rule, policy)),
+        policy.severity(rule.id, rule.severity),
+    );
+    page.indented(rule.summary);
+    for (heading, text) in [("Checks", rule.checks), ("Harm", rule.harm), ("Fix", rule.fix)] {
+        if !text.is_empty() {
+            page.heading(heading, None);
+            page.indented(text);
+        }
+    }
+    page.gap();
+    rule.example
+        .lines()
+        .for_each(|line| page.line(&format!("    {}", line.replace('\t', "        "))));
+    if !rule.confirm.is_empty() {
+        page.heading("Confirm", None);
+        generic_commands(rule).iter().for_each(|command| page.command(command));
+    }
+    if !rule.references.is_empty() {
+        page.heading("References", None);
+        rule.references.lines().for_each(|reference| page.indented(reference));
+    }
+    page.finish()
+}

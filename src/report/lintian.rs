@@ -1,0 +1,67 @@
+//! One line for each finding, in lintian's grammar.
+
+use super::content;
+use super::page::{Page, Style};
+use crate::audit::{Finding, Report};
+use crate::formats::architecture::{ALL, SOURCE};
+use crate::severity::Severity;
+
+pub fn check(report: &Report) -> String {
+    let mut page = Page::new(Style::PIPE);
+    let mut architectures = report
+        .survey
+        .packages
+        .iter()
+        .map(|profile| &profile.architecture)
+        .filter(|name| *name != ALL);
+    let has_several =
+        architectures.next().is_some_and(|first| architectures.any(|other| other != first));
+    for finding in &report.findings {
+        // The grammar has no place for an architecture.
+        if has_several {
+            page.line(&format!("N: on {}:", finding.architecture));
+        }
+        finding.override_reason.iter().for_each(|reason| page.line(&format!("N: {reason}")));
+        let kind = if finding.architecture == SOURCE { " source" } else { "" };
+        page.line(&format!(
+            "{}: {}{kind}: {} {}{}",
+            letter(finding),
+            finding.package,
+            finding.rule,
+            finding.message,
+            pointer(finding)
+        ));
+    }
+    for unchecked in &report.unchecked {
+        page.line(&format!(
+            "N: {}: unchecked {}: {}",
+            unchecked.package, unchecked.rule, unchecked.reason
+        ));
+    }
+    report.errors().iter().for_each(|error| page.line(&format!("N: refused {error}")));
+    page.line(&format!("N: {}", content::coverage(report)));
+    page.finish()
+}
+
+fn letter(finding: &Finding) -> char {
+    match finding.severity {
+        _ if finding.overridden => 'O',
+        Severity::Error => 'E',
+        Severity::Warning => 'W',
+        Severity::Info => 'I',
+    }
+}
+
+/// Several paths become a wildcard that covers them, so that the line works as an override.
+fn pointer(finding: &Finding) -> String {
+    match finding.paths.as_slice() {
+        [] => String::new(),
+        [only] => format!(" [{only}]"),
+        [first, .., last] => {
+            let folders = first.split_inclusive('/').zip(last.split_inclusive('/'));
+            let common: String =
+                folders.take_while(|(one, other)| one == other).map(|(folder, _)| folder).collect();
+            format!(" [{common}*]")
+        }
+    }
+}

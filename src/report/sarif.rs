@@ -1,0 +1,78 @@
+//! SARIF 2.1.0.
+
+use serde_json::{Value, json};
+
+use super::escape::plain;
+use super::{TOOL, VERSION, content, json};
+use crate::audit::{Finding, Report};
+use crate::severity::Severity;
+use crate::words::joined;
+
+pub fn check(report: &Report) -> String {
+    let rules = report.rules.iter().map(|rule| {
+        json!({
+            "id": rule.id,
+            "shortDescription": {"text": rule.summary},
+            "fullDescription": {"text": format!("{}. {}", rule.summary, rule.harm).trim_end()},
+            "help": {"text": if rule.fix.is_empty() { &rule.summary } else { &rule.fix }},
+            "defaultConfiguration": {"level": level(rule.severity)},
+        })
+    });
+    let refusals = report
+        .errors()
+        .iter()
+        .map(|error| json!({"level": "error", "message": message([error.to_string()])}));
+    let unchecked = report.unchecked.iter().map(|item| {
+        let text = format!("{} ({}): unchecked: {}", item.package, item.architecture, item.reason);
+        json!({"level": "warning", "message": message([text]), "associatedRule": {"id": item.rule}})
+    });
+    json::text(&json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": TOOL, "version": VERSION, "rules": rules.collect::<Vec<_>>()}},
+            "invocations": [{
+                "executionSuccessful": report.errors().is_empty(),
+                "toolExecutionNotifications": refusals.chain(unchecked).collect::<Vec<_>>(),
+            }],
+            "results": report.findings.iter().map(result).collect::<Vec<_>>(),
+        }],
+    }))
+}
+
+fn result(finding: &Finding) -> Value {
+    let (path, line) = content::repository_location(finding);
+    let mut lines = content::description(finding);
+    lines[0] = format!("{} ({}): {}", finding.package, finding.architecture, finding.message);
+    let suppressions = finding
+        .override_reason
+        .iter()
+        .map(|reason| json!({"kind": "external", "justification": plain(reason)}));
+    json!({
+        "ruleId": finding.rule,
+        "level": level(finding.severity),
+        "message": message(lines),
+        "locations": [{
+            "physicalLocation": {"artifactLocation": {"uri": path}, "region": {"startLine": line}},
+            "logicalLocations": [{"name": plain(&finding.package), "kind": "package"}],
+        }],
+        "partialFingerprints": {"oclAudit/v1": finding.fingerprint},
+        "suppressions": suppressions.collect::<Vec<_>>(),
+    })
+}
+
+/// In a SARIF message, brackets make a link and braces a placeholder.
+fn message(lines: impl IntoIterator<Item = String>) -> Value {
+    let escaped = |line: String| {
+        plain(&line).replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")
+    };
+    json!({"text": joined(lines.into_iter().map(escaped), "\n")})
+}
+
+fn level(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Info => "note",
+    }
+}

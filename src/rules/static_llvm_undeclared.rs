@@ -1,0 +1,50 @@
+use super::{Case, Check, Observation, Rule, Verdicts};
+use crate::facts::{BUILT_USING, Origin, Pin};
+use crate::severity::Severity;
+use crate::words::listed;
+
+pub const RULE: Rule = Rule {
+    id: "static-llvm-undeclared",
+    severity: Severity::Info,
+    summary: "a static LLVM is not named in Static-Built-Using",
+    checks: "LLVM is linked statically, and neither Static-Built-Using nor Built-Using names it.",
+    harm: "Nothing tells the archive to rebuild the package when that LLVM is fixed.",
+    fix: "Name LLVM's source package and version in Static-Built-Using, through a substitution variable.",
+    example: "Static-Built-Using: ${llvm:Source}\n\n\
+        LLVM_SOURCE = $(shell dpkg-query -W \\\n\
+        \t-f '$${source:Package} (= $${source:Version})' llvm-21-dev)\n\
+        override_dh_gencontrol:\n\tdh_gencontrol -- '-Vllvm:Source=$(LLVM_SOURCE)'",
+    confirm: "dpkg-deb -f {deb} Static-Built-Using Built-Using\nreadelf -p .rodata {file} | grep -E 'LLVM[0-9]+[.]'",
+    references: "deb-control(5)",
+    check: Check::Packages(check),
+};
+
+fn check(case: &Case, verdicts: &mut Verdicts) {
+    for member in
+        case.subjects().iter().filter(|member| !case.stack.is_built_with_llvm_itself(member))
+    {
+        let declarations = || {
+            member.pins.iter().filter(|pin| {
+                pin.field.as_deref().is_some_and(|field| BUILT_USING.contains(&field))
+            })
+        };
+        let is_undeclared = |pin: &&Pin| {
+            pin.origin == Origin::Static
+                && declarations().all(|declared| declared.majors != pin.majors)
+        };
+        let undeclared: Vec<&Pin> = member.pins.iter().filter(is_undeclared).collect();
+        if !undeclared.is_empty() {
+            let majors = listed(undeclared.iter().flat_map(|pin| &pin.majors));
+            let observation = Observation::about(
+                member,
+                format!("holds a static LLVM {majors} that Static-Built-Using does not name"),
+            );
+            verdicts.observe(
+                observation
+                    .inferred()
+                    .evidence(&undeclared)
+                    .files(undeclared.iter().filter_map(|pin| pin.path.as_ref())),
+            );
+        }
+    }
+}

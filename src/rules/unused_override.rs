@@ -1,0 +1,16 @@
+use super::{Check, Rule};
+use crate::severity::Severity;
+
+pub const RULE: Rule = Rule {
+    id: "unused-override",
+    severity: Severity::Info,
+    summary: "an override matched nothing",
+    checks: "An override for an audited package and architecture matched no finding. It stays quiet if the \
+        overridden rule is off, or was unchecked for that package.",
+    harm: "The fault is gone or has changed. The override would hide its return.",
+    fix: "Remove the override, or narrow it with an architecture list or correct its pattern.",
+    example: "",
+    confirm: "grep -n -v '^#' {file}",
+    references: "",
+    check: Check::Overrides,
+};
