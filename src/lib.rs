@@ -23,6 +23,9 @@ mod diff;
 mod error;
 mod facts;
 mod formats;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod input;
 mod limits;
 mod policy;

@@ -111,6 +111,14 @@ impl<'a> Closure<'a> {
             .collect()
     }
 
+    /// The needs that ship libLLVM itself.
+    pub fn libllvm_needs(&self) -> Vec<Need<'a>> {
+        self.needs()
+            .into_iter()
+            .filter(|need| self.stack.catalogue.is_libllvm(&need.name))
+            .collect()
+    }
+
     pub fn direct_dependencies(&self) -> &[&'a Member<'a>] {
         &self.edges[&self.root.index].met
     }

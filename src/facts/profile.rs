@@ -38,6 +38,7 @@ pub struct ModuleGroup {
     pub triples: BTreeSet<String>,
     pub cpus: BTreeSet<String>,
     pub modules: usize,
+    pub files: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -192,9 +193,11 @@ fn groups(modules: &[StoredModule], catalogue: &Catalogue) -> Vec<ModuleGroup> {
             triples: BTreeSet::new(),
             cpus: BTreeSet::new(),
             modules: 0,
+            files: BTreeSet::new(),
         };
         let group = groups.entry(build).or_insert_with_key(empty);
         group.modules += 1;
+        group.files.insert(module.path.clone());
         group.triples.extend(module.code.triple.clone());
         group.cpus.extend(module.code.values_of("target-cpu").map(str::to_owned));
     }

@@ -23,6 +23,8 @@ use std::sync::Arc;
 
 pub use self::archive::Suite;
 pub use self::gather::Gathered;
+#[cfg(any(test, fuzzing))]
+pub use self::{reader::read_deb, scan::Scanner, source_tree::from_control as source_from_control};
 use crate::error::{Error, InFile};
 use crate::formats::compression::Compression;
 use crate::formats::lossy;

@@ -33,7 +33,7 @@ pub fn read(folder: &Path) -> Result<SourceTree, Error> {
     Ok(tree)
 }
 
-fn from_control(text: &str) -> formats::Result<SourceTree> {
+pub fn from_control(text: &str) -> formats::Result<SourceTree> {
     let stanzas = control::parse(text)?;
     let (source, binaries) =
         stanzas.split_first().ok_or_else(|| Fault::invalid("it has no fields"))?;

@@ -7,8 +7,6 @@ mod merge;
 pub mod overrides;
 pub mod pattern;
 mod raw;
-#[cfg(test)]
-mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::page::Field;
 use crate::audit::{Finding, Report, Unchecked};
-use crate::facts::{ModuleFormat, ModuleGroup, Profile, Survey};
+use crate::facts::{ModuleFormat, ModuleGroup, Profile, Survey, file_name};
 use crate::rules::Basis;
 use crate::severity::Severity;
 use crate::words::{abridged, counted, grouped, listed};
 
 /// JSON has them all.
 const SHOWN_ITEMS: usize = 6;
+const SHOWN_FILES: usize = 3;
 const SHOWN_WORDS: usize = 40;
 
 pub fn title(finding: &Finding) -> String {
@@ -114,6 +115,7 @@ fn module_section(group: &ModuleGroup) -> (String, Vec<Field>) {
         _ => line(text),
     };
     let fields = present([
+        ("files", line(abridged(group.files.iter().map(|path| file_name(path)), SHOWN_FILES))),
         ("targets", line(abridged(&group.triples, SHOWN_WORDS))),
         ("CPUs", line(abridged(&group.cpus, SHOWN_WORDS))),
         ("inferred flags", or_none(listed(&build.inferred_flags))),

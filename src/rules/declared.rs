@@ -40,7 +40,6 @@ impl Match<'_> {
 }
 
 pub fn check<'a>(rule: &'a DeclaredRule, case: &Case<'a>, verdicts: &mut Verdicts) {
-    let is_libllvm = |member: &Member| case.catalogue.is_libllvm(member.name());
     for closure in case.subject_closures() {
         let root = closure.root;
         let matches = |selectors: &'a [Selector]| -> (Vec<Match>, Vec<Match>) {
@@ -56,7 +55,7 @@ pub fn check<'a>(rule: &'a DeclaredRule, case: &Case<'a>, verdicts: &mut Verdict
         }
         if selected.is_empty() {
             for found in undecided {
-                verdicts.lacks_likeliest(vec![root.into()], found.needs, is_libllvm);
+                verdicts.lacks(vec![root.into()], found.needs);
                 if let Some(marker) = found.unsearched {
                     verdicts.doubt(
                         vec![root.into()],
@@ -67,7 +66,7 @@ pub fn check<'a>(rule: &'a DeclaredRule, case: &Case<'a>, verdicts: &mut Verdict
             continue;
         }
         // An exemption has to be known. What could show it is worth fetching.
-        maybe_exempt.iter().for_each(|found| verdicts.wish_for(&found.needs, is_libllvm));
+        maybe_exempt.iter().for_each(|found| verdicts.wish_for(&found.needs, |_| true));
         let mut observation = Observation::about(root, &rule.summary).inferred();
         for found in selected {
             observation =
@@ -86,7 +85,8 @@ fn evaluate<'a>(
     let mut found = Match::default();
     test_identity(selector, closure.root, &mut found)?;
     test_contents(selector, closure.root, &mut found)?;
-    test_llvm(selector, closure, case, &mut found)?;
+    test_major(selector, closure, case, &mut found)?;
+    test_assertions(selector, closure, case, &mut found)?;
     if found.evidence.is_empty() {
         found.evidence.push(format!("the package is {}", closure.root.name()));
     }
@@ -178,64 +178,53 @@ fn test_contents<'a>(
     Some(())
 }
 
-fn test_llvm<'a>(
+fn test_major<'a>(
     selector: &Selector,
     closure: &Closure<'a>,
-    case: &Case<'a>,
+    case: &Case,
     found: &mut Match<'a>,
 ) -> Option<()> {
-    let root = closure.root;
-    let needs_of = |kind| {
-        closure
-            .needs()
-            .into_iter()
-            .filter(move |need| case.catalogue.kind_of(&need.name) == Some(kind))
-    };
-    if selector.tests_llvm() {
-        // A package that only depends on the driver would repeat the driver's finding, so it
-        // takes its LLVM from there only if it holds what the selector looks for.
-        match closure
-            .runner()
-            .filter(|(runner, _)| runner.index == root.index || selector.tests_contents())
-        {
-            Some((runner, major)) => {
-                any_or_unset(&selector.llvm, |&listed| listed == major)?;
-                holds(
-                    selector.llvm_from.is_none_or(|bound| major >= bound)
-                        && selector.llvm_below.is_none_or(|bound| major < bound),
-                )?;
-                let pin = runner.pins.iter().find(|pin| pin.only_major() == Some(major))?;
-                found.evidence.push(pin.to_string());
-                found.paths.extend(
-                    pin.path
-                        .as_deref()
-                        .filter(|_| runner.index == root.index && found.paths.is_empty()),
-                );
-            }
-            None => {
-                found.needs.extend(needs_of(Kind::Driver).filter(|_| selector.tests_contents()));
-                found.needs.first()?;
-            }
-        }
+    if !selector.tests_llvm() {
+        return Some(());
     }
-    if let Some(wanted) = selector.llvm_assertions {
-        let is_own = |library: &Binary| {
-            library
-                .elf
-                .soname
-                .as_deref()
-                .and_then(|name| case.catalogue.major_of_soname(name))
-                .is_none_or(|major| Some(major) == root.major)
+    let is_root = |runner: &Member| runner.index == closure.root.index;
+    // A package that only depends on the driver would repeat the driver's finding, so it takes
+    // its LLVM from there only if it holds what the selector looks for.
+    let Some((runner, major)) =
+        closure.runner().filter(|(runner, _)| is_root(runner) || selector.tests_contents())
+    else {
+        let may_tell = |need: &Need| {
+            selector.tests_contents() && case.catalogue.kind_of(&need.name) == Some(Kind::Driver)
         };
-        match closure.abi_checks(is_own) {
-            Some((_, on)) => holds(on == wanted)?,
-            None => {
-                found.needs.extend(
-                    needs_of(Kind::Toolchain).filter(|need| case.catalogue.is_libllvm(&need.name)),
-                );
-                found.needs.first()?;
-            }
-        }
+        found.needs.extend(closure.needs().into_iter().filter(may_tell));
+        return holds(!found.needs.is_empty());
+    };
+    any_or_unset(&selector.llvm, |&listed| listed == major)?;
+    holds(selector.llvm_from.is_none_or(|bound| major >= bound))?;
+    holds(selector.llvm_below.is_none_or(|bound| major < bound))?;
+    let pin = runner.pins.iter().find(|pin| pin.only_major() == Some(major))?;
+    found.evidence.push(pin.to_string());
+    if is_root(runner) && found.paths.is_empty() {
+        found.paths.extend(pin.path.as_deref());
     }
     Some(())
+}
+
+fn test_assertions<'a>(
+    selector: &Selector,
+    closure: &Closure<'a>,
+    case: &Case,
+    found: &mut Match<'a>,
+) -> Option<()> {
+    let Some(wanted) = selector.llvm_assertions else { return Some(()) };
+    let major_of = |library: &Binary| case.catalogue.major_of_soname(library.elf.soname.as_ref()?);
+    match closure.abi_checks(|library| {
+        major_of(library).is_none_or(|major| Some(major) == closure.root.major)
+    }) {
+        Some((_, on)) => holds(on == wanted),
+        None => {
+            let needs = closure.libllvm_needs();
+            holds(!needs.is_empty()).map(|()| found.needs.extend(needs))
+        }
+    }
 }

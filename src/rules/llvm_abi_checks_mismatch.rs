@@ -45,30 +45,17 @@ fn check_root(case: &Case, closure: &Closure, verdicts: &mut Verdicts) {
             .elf
             .needed
             .iter()
-            .filter_map(|name| Some((name, case.catalogue.llvm_library(name)?)))
+            .filter(|name| case.catalogue.llvm_library(name).is_some())
             .collect();
         if libraries.is_empty() || imports(ABI_CHECKS_ON) == imports(ABI_CHECKS_OFF) {
             continue;
         }
-        match closure
-            .abi_checks(|library| libraries.iter().any(|(name, _)| library.answers_to(name)))
-        {
+        match closure.abi_checks(|library| libraries.iter().any(|name| library.answers_to(name))) {
             Some((supplier, on)) if on != imports(ABI_CHECKS_ON) => {
                 clashes.entry((supplier.index, on)).or_default().push(binary)
             }
             Some(_) => {}
-            None => {
-                let ships = |name: &str| {
-                    libraries.iter().any(|(_, (library, major))| {
-                        library.packages.major_of(name) == Some(*major)
-                    })
-                };
-                let mut needs = closure.needs();
-                needs.retain(|need| ships(&need.name));
-                verdicts.lacks_likeliest(vec![root.into()], needs, |member| {
-                    case.catalogue.is_libllvm(member.name())
-                });
-            }
+            None => drop(verdicts.lacks(vec![root.into()], closure.libllvm_needs())),
         }
     }
     for ((supplier, on), binaries) in clashes {

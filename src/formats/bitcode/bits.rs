@@ -75,6 +75,17 @@ impl<'a> Bits<'a> {
         Err(self.malformed("a number is wider than 64 bits"))
     }
 
+    /// Passes over `count` numbers of 6-bit pieces. Constant data is most of what a module has
+    /// outside its functions, so five pieces are looked at in one step.
+    pub fn skip_variable_6(&mut self, mut count: u64) -> Result<()> {
+        const PIECES: u64 = 5;
+        const CONTINUES: u64 = 0b100000_100000_100000_100000_100000;
+        while count >= PIECES {
+            count -= PIECES - u64::from((self.fixed(PIECES * 6)? & CONTINUES).count_ones());
+        }
+        (0..count).try_for_each(|_| self.variable(6).map(drop))
+    }
+
     pub fn align(&mut self) {
         self.position = self.position.next_multiple_of(32);
     }

@@ -116,7 +116,7 @@ impl Draft {
 
     /// Constants take the value numbers after the globals. Module flags refer to them.
     fn read_constants(&mut self, stream: &mut Stream) -> Result<()> {
-        while let Some(code) = stream.next_record()? {
+        while let Some(code) = stream.next_record_head()? {
             let number = self.globals.len() + self.constants;
             limits::MODULE_ITEMS.check(number)?;
             let integer = match code {

@@ -16,6 +16,8 @@ const FIRST_ABBREVIATION: u64 = 4;
 const TOP_LEVEL_WIDTH: u64 = 2;
 /// LLVM's longest has about 30. A literal takes no bits, so long ones would make work out of nothing.
 const LONGEST_ABBREVIATION: u64 = 128;
+/// One too many, so that `operands` refuses a record that lost some.
+const ALL_OPERANDS: u64 = limits::RECORD_OPERANDS.value() + 1;
 const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
 pub enum Item {
@@ -72,6 +74,8 @@ pub struct Stream<'a> {
     shared_target: Option<u64>,
     defined_operands: u64,
     operands: Vec<u64>,
+    /// How many operands of a record are kept. The rest are passed over.
+    kept: u64,
     blob: Option<Region<'a>>,
 }
 
@@ -84,6 +88,7 @@ impl<'a> Stream<'a> {
             shared_target: None,
             defined_operands: 0,
             operands: Vec::new(),
+            kept: ALL_OPERANDS,
             blob: None,
         }
     }
@@ -141,9 +146,17 @@ impl<'a> Stream<'a> {
         }
     }
 
+    /// As [`Self::next_record`], but only the first operand is sure to be kept.
+    pub fn next_record_head(&mut self) -> Result<Option<u64>> {
+        let kept = std::mem::replace(&mut self.kept, 1);
+        let code = self.next_record();
+        self.kept = kept;
+        code
+    }
+
     /// Reads the rest of this block only to see that it is sound.
     pub fn walk_block(&mut self) -> Result<()> {
-        while self.next_record()?.is_some() {}
+        while self.next_record_head()?.is_some() {}
         Ok(())
     }
 
@@ -273,17 +286,18 @@ impl<'a> Stream<'a> {
         if length > self.bits.left() {
             return Err(self.malformed("a record is longer than the file"));
         }
-        for _ in 0..length {
+        let kept = length.min(self.kept.saturating_sub(self.operands.len() as u64));
+        for _ in 0..kept {
             let value = self.read_scalar(element)?;
-            // Constant data may be of any size. One operand too many makes `operands` refuse.
-            if self.operands.len() as u64 <= limits::RECORD_OPERANDS.value() {
-                self.operands.push(value);
-            }
+            self.operands.push(value);
         }
-        Ok(())
+        match element {
+            Scalar::Variable(6) => self.bits.skip_variable_6(length - kept),
+            _ => (kept..length).try_for_each(|_| self.read_scalar(element).map(drop)),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_scalar(&mut self, scalar: Scalar) -> Result<u64> {
         match scalar {
             Scalar::Literal(value) => Ok(value),
