@@ -1,9 +1,10 @@
 //! The regular expressions of a policy.
 
+use std::fmt;
 use std::ops::Deref;
 
 use regex::bytes::{Regex, RegexBuilder};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
 use super::many::Many;
 use crate::formats::embedded::KEPT_GROUP;
@@ -12,16 +13,14 @@ use crate::formats::{Major, lossy};
 const PLACEHOLDER: &str = "{llvm}";
 
 /// A regular expression that must match a whole name.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug)]
 pub struct Pattern {
     expression: String,
     whole: Regex,
 }
 
 /// A pattern that also picks out an LLVM version.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug)]
 pub struct PinPattern(Pattern);
 
 pub type Patterns = Many<Pattern>;
@@ -54,25 +53,37 @@ impl Pattern {
     }
 }
 
-impl TryFrom<String> for Pattern {
-    type Error = String;
+/// Compiles while the string is being read, so that a mistake gets its own line and not its list's.
+struct Compiler {
+    needs_version: bool,
+}
 
-    fn try_from(text: String) -> Result<Self, String> {
+impl de::Visitor<'_> for Compiler {
+    type Value = Pattern;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a regular expression in quotes")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Pattern, E> {
         let expression = text.replace(PLACEHOLDER, &format!(r"(?P<{KEPT_GROUP}>\d+(?:\.\d+)*)"));
-        let whole = compile(&format!("^(?:{expression})$"))?;
+        let whole = compile(&format!("^(?:{expression})$")).map_err(E::custom)?;
+        if self.needs_version && !whole.capture_names().any(|name| name == Some(KEPT_GROUP)) {
+            return Err(E::custom(format!("expected {PLACEHOLDER} where the LLVM version stands")));
+        }
         Ok(Pattern { expression, whole })
     }
 }
 
-impl TryFrom<String> for PinPattern {
-    type Error = String;
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_str(Compiler { needs_version: false })
+    }
+}
 
-    fn try_from(text: String) -> Result<Self, String> {
-        let pattern = Pattern::try_from(text)?;
-        if !pattern.whole.capture_names().any(|name| name == Some(KEPT_GROUP)) {
-            return Err(format!("expected {PLACEHOLDER} where the LLVM version stands"));
-        }
-        Ok(PinPattern(pattern))
+impl<'de> Deserialize<'de> for PinPattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_str(Compiler { needs_version: true }).map(PinPattern)
     }
 }
 

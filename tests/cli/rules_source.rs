@@ -1,0 +1,121 @@
+//! The rules about source trees and build logs.
+
+use std::io::Write;
+
+use crate::support::stack::{mesa, pocl};
+use crate::support::{Outcome, Sandbox, elf, text};
+
+const DISAGREE: [&str; 1] = ["source-llvm-pins-disagree mesa"];
+
+fn tree(control: &str, rules: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("src/debian/control", control).write("src/debian/rules", rules);
+    sandbox
+}
+
+fn with_rules(rules: &str) -> Outcome {
+    tree(&text("source-control"), rules).json("check src")
+}
+
+#[test]
+fn majors_may_differ_between_architectures() {
+    with_rules(&text("rules")).passes();
+    with_rules("LLVM_VERSION_armhf = 18\nLLVM_VERSION ?= 19\nLLVM_VERSION ?= 20\n").passes();
+}
+
+#[test]
+fn a_literal_that_disagrees_is_pointed_at() {
+    let outcome = with_rules(&text("rules").replace("= 18", "= 17"));
+    outcome
+        .finds(&DISAGREE)
+        .says("the packaging names LLVM 17 and 18 on armhf")
+        .says("debian/rules:6: LLVM_VERSION = 17");
+    let outcome = with_rules(&(text("rules") + "\tcc=clang-20 make\n"));
+    assert_eq!(
+        outcome.finds(&DISAGREE).each("findings", "location"),
+        [serde_json::json!({"path": "debian/rules", "line": 14})]
+    );
+}
+
+#[test]
+fn build_depends_agree_among_themselves() {
+    tree(&text("source-control").replace("python3:any", "libclc-17-dev"), "")
+        .json("check src")
+        .finds(&DISAGREE);
+}
+
+#[test]
+fn a_literal_under_a_condition_that_only_make_knows_is_unchecked() {
+    let outcome = with_rules(&(text("rules") + "ifdef OLD\nCC = clang-14\nendif\n"));
+    outcome.is_clean().leaves_unchecked("source-llvm-pins-disagree", "debian/rules:15");
+}
+
+#[test]
+fn debian_rules_is_never_run() {
+    let sandbox = tree(&text("source-control"), "X := $(shell touch ran1)\n");
+    sandbox.json("check src").passes();
+    assert!(!sandbox.path("ran1").exists() && !sandbox.path("src/ran1").exists());
+}
+
+#[test]
+fn the_built_packages_are_on_the_major_that_the_source_asks_for() {
+    let sandbox = tree(&text("source-control"), &text("rules"));
+    sandbox
+        .add("stale", &[mesa("uses-14", "libllvm14")])
+        .json("check src stale")
+        .finds(&DISAGREE)
+        .says("the built mesa-opencl-icd");
+    sandbox.add("fresh", &[mesa("uses-19", "libllvm19")]).json("check src fresh").is_clean();
+    sandbox.add("other", &[pocl(elf("uses-14"), "libllvm14")]).json("check src other").is_clean();
+}
+
+#[test]
+fn a_buildinfo_resolves_an_unversioned_build_dependency() {
+    let sandbox = tree("Source: pocl\nBuild-Depends: llvm-dev, clang-15\n", "");
+    sandbox.write("a.buildinfo", text("pocl.buildinfo")).json("check src").passes();
+    sandbox
+        .json("check src a.buildinfo")
+        .finds(&["source-llvm-pins-disagree pocl"])
+        .says("on amd64");
+}
+
+fn check_log(name: &str, content: impl AsRef<[u8]>) -> Outcome {
+    Sandbox::new().write(name, content).json(&format!("check {name}"))
+}
+
+#[test]
+fn a_log_shows_the_one_gpu_line_that_leaks() {
+    let log = text("libclc_0.2.0-1_amd64.build");
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(log.as_bytes()).unwrap();
+    for (name, content) in [
+        ("libclc_amd64.build", log.replace('\n', "\r\n").into_bytes()),
+        ("libclc_amd64.build.gz", gzip.finish().unwrap()),
+        ("libclc_amd64.build.xz", liblzma::encode_all(log.as_bytes(), 1).unwrap()),
+        ("libclc.txt", log.clone().into_bytes()),
+    ] {
+        let outcome = check_log(name, content);
+        outcome
+            .finds(&["build-log-hardening-leak libclc"])
+            .says("on 1 of 3 compile lines")
+            .says("from line 4")
+            .exits(0);
+    }
+}
+
+#[test]
+fn host_flags_reach_the_device_side_of_hip_unless_they_are_shielded() {
+    let line = "/usr/bin/hipcc -O2 -Xarch_host -fcf-protection --offload-arch=gfx90a -c gemm.cpp\n";
+    check_log("rocblas.build", line).passes();
+    check_log("rocblas.build", line.replace("-Xarch_host ", ""))
+        .finds(&["build-log-hardening-leak rocblas"]);
+}
+
+#[test]
+fn a_log_that_hides_its_commands_is_unchecked() {
+    for log in ["[1/2] Building CXX object a.o\n[2/2] Linking a\n", "dh_auto_build\n"] {
+        check_log("a.build", log)
+            .is_clean()
+            .leaves_unchecked("build-log-hardening-leak", "build verbosely");
+    }
+}

@@ -1,0 +1,82 @@
+//! `triage`.
+
+use std::fs::File;
+
+use serde_json::json;
+
+use crate::reports::snapshot;
+use crate::support::{Outcome, Sandbox, text};
+
+fn triage(log: &str) -> Outcome {
+    Sandbox::new().write("log", log).json("triage log")
+}
+
+/// As it was written, and as mail, a web page and a narrow or careless editor pass it on.
+fn manglings(log: &str) -> [String; 5] {
+    let characters: Vec<char> = log.chars().collect();
+    let folded = log
+        .lines()
+        .flat_map(|line| line.as_bytes().chunks(31))
+        .map(|part| format!("> > {}\r\n", String::from_utf8_lossy(part)));
+    let html = html_escape::encode_text(log).replace(' ', "&nbsp;").replace('\n', "<br>\n");
+    let soft_breaks = characters
+        .chunks(23)
+        .map(|part| part.iter().collect::<String>().replace('=', "=3D") + "=\n");
+    [
+        log.to_owned(),
+        folded.collect(),
+        format!("<html><pre>{html}</pre></html>"),
+        log.replace('\n', " "),
+        soft_breaks.collect(),
+    ]
+}
+
+#[test]
+fn each_incident_is_recognised_however_its_log_arrives() {
+    for (log, rule, major, driver) in [
+        ("crash-libclc.txt", "gpu-bitcode-hardening", "6", "mesa"),
+        ("crash-armhf.txt", "pocl-armhf-llvm-crash", "11", "pocl"),
+        ("crash-cuda.txt", "pocl-cuda-llvm-crash", "10", "pocl"),
+        ("crash-debug-passes.txt", "pocl-debug-passes-crash", "7", "pocl"),
+        ("crash-clover.txt", "clover-llvm39-crash", "3.9", "mesa"),
+    ] {
+        for mangled in manglings(&text(log)) {
+            let outcome = triage(&mangled);
+            assert_eq!(outcome.exits(0).each("matches", "rule"), [rule], "{mangled}");
+            assert_eq!(
+                [&outcome.json()["llvm"], &outcome.json()["drivers"]],
+                [&json!([major]), &json!([driver])],
+                "{mangled}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_unrelated_crash_and_the_same_frames_in_another_llvm_match_nothing() {
+    for log in [text("crash-unrelated.txt"), text("crash-clover.txt").replace("3.9", "15")] {
+        assert!(triage(&log).exits(0).each("matches", "rule").is_empty(), "{log}");
+    }
+}
+
+#[test]
+fn two_llvms_and_a_newer_producer_are_noted() {
+    let log = "#0 from /lib/libLLVM-15.so.1\n#1 from /lib/libLLVM.so.19.1\nerror: Unknown attribute kind (86) (Producer: 'LLVM19.1.7' Reader: 'LLVM 15.0.6')\x1b]0;\n";
+    snapshot("triage.table", &Sandbox::new().write("log", log).run("triage log"));
+    snapshot("triage.json", &triage(log));
+    let quiet = triage(
+        "Device (LLVM 15.0.6), built by clang version 14.0.6 (Producer: 'LLVM14.0.6' Reader: 'LLVM 15.0.6')",
+    );
+    assert!(quiet.each("matches", "rule").is_empty());
+}
+
+#[test]
+fn the_log_may_come_from_standard_input_and_may_not_be_empty() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log", text("crash-clover.txt"));
+    for arguments in ["triage", "triage -"] {
+        Outcome::of(sandbox.command(arguments).stdin(File::open(sandbox.path("log")).unwrap()))
+            .says("clover-llvm39-crash");
+    }
+    sandbox.run("triage").refuses(&["standard input: the log is empty"]);
+}
