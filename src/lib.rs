@@ -28,6 +28,8 @@ mod formats;
 pub mod fuzzing;
 mod input;
 mod limits;
+#[cfg(test)]
+mod manual;
 mod policy;
 mod report;
 mod request;

@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
     fix: "In debian/rules, leave `-g` out of the commands that compile device code.",
     example: "DEVICE_CFLAGS = $(filter-out -g,$(CFLAGS))",
     confirm: "{module} | llvm-dis-{llvm} | grep -E 'DICompileUnit|DIFile'",
-    references: "",
+    references: "dpkg-buildflags(1)",
     check: Check::Packages(check),
 };
 

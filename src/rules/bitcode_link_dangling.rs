@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
     fix: "Build and install the link's target, or drop the link from the package's .install or .links file.",
     example: "",
     confirm: "ls -l {file}\nls -lL {file}",
-    references: "",
+    references: "symlink(7)",
     check: Check::Packages(check),
 };
 

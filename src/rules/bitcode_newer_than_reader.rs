@@ -19,8 +19,7 @@ pub const RULE: Rule = Rule {
         major in debian/control.",
     example: "Build-Depends: llvm-19-dev, clang-19, libclc-19-dev",
     confirm: "{module} | llvm-bcanalyzer-{llvm} --dump | grep -m1 'record string'",
-    references: "https://github.com/pocl/pocl/issues/1179\n\
-        https://llvm.org/docs/DeveloperPolicy.html#ir-backwards-compatibility",
+    references: "https://github.com/pocl/pocl/issues/1179",
     check: Check::Packages(check),
 };
 

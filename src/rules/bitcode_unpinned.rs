@@ -14,7 +14,7 @@ pub const RULE: Rule = Rule {
     fix: "Put the major into the package's name or a Provides in debian/control, and let drivers depend on that.",
     example: "Provides: rocm-device-libs+llvm${llvm:Version}",
     confirm: "dpkg-deb -f {deb} Package Depends Provides",
-    references: "",
+    references: "https://github.com/pocl/pocl/issues/1179",
     check: Check::Packages(check),
 };
 

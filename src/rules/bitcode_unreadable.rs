@@ -15,7 +15,7 @@ pub const RULE: Rule = Rule {
         and exclude it there.",
     example: "override_dh_strip:\n\tdh_strip -X.bc",
     confirm: "llvm-dis-{llvm} -o /dev/null {file}",
-    references: "https://llvm.org/docs/BitCodeFormat.html",
+    references: "llvm-bcanalyzer(1)",
     check: Check::Packages(check),
 };
 

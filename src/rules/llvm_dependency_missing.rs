@@ -16,7 +16,7 @@ pub const RULE: Rule = Rule {
     fix: "Put `${shlibs:Depends}` into the package's Depends, and do not exclude the file from dh_shlibdeps.",
     example: "",
     confirm: "dpkg-deb -f {deb} Depends\nreadelf -d {file} | grep NEEDED",
-    references: "",
+    references: "dpkg-shlibdeps(1)",
     check: Check::Packages(check),
 };
 

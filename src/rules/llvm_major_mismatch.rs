@@ -20,7 +20,7 @@ pub const RULE: Rule = Rule {
     example: "Depends: libclc-${llvm:Version}, ${shlibs:Depends}\n\n\
         override_dh_gencontrol:\n\tdh_gencontrol -- -Vllvm:Version=$(LLVM_VERSION)",
     confirm: "dpkg-deb -f {deb} Depends Provides Built-Using\nreadelf -d {file} | grep NEEDED",
-    references: "",
+    references: "deb-substvars(5)",
     check: Check::Packages(check),
 };
 

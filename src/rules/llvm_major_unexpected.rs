@@ -11,7 +11,7 @@ pub const RULE: Rule = Rule {
     fix: "Name the expected major in Build-Depends and debian/rules, and rebuild.",
     example: "",
     confirm: "dpkg-deb -f {deb} Depends Provides\nreadelf -d {file} | grep NEEDED",
-    references: "",
+    references: "deb-src-control(5)",
     check: Check::Packages(check),
 };
 

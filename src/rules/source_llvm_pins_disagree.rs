@@ -20,7 +20,7 @@ pub const RULE: Rule = Rule {
     fix: "Name the major once, and derive the other places from it. If the packages are from an older build, rebuild.",
     example: "LLVM_VERSION := $(shell sed -nE 's/.*\\bllvm-([0-9]+)-dev.*/\\1/p' debian/control)",
     confirm: "grep -niE '(llvm|clang|libclc)[a-z_ :?=-]*[0-9]' debian/control debian/rules",
-    references: "",
+    references: "deb-src-control(5)",
     check: Check::Sources(check),
 };
 

@@ -11,6 +11,6 @@ pub const RULE: Rule = Rule {
     fix: "Remove the override, or narrow it with an architecture list or correct its pattern.",
     example: "",
     confirm: "grep -n -v '^#' {file}",
-    references: "",
+    references: "ocl-audit-overrides(5)",
     check: Check::Overrides,
 };

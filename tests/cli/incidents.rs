@@ -12,7 +12,9 @@ fn libclc_with_the_stack_protector_of_2018() {
         .finds(&["gpu-bitcode-hardening libclc-amdgcn", "bitcode-unpinned libclc-amdgcn"])
         .says("904718")
         .exits(2);
-    sandbox.run("check demo --fail-on none").exits(0);
+    let readme = std::fs::read_to_string(in_repository("README.md")).unwrap();
+    let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    sandbox.run("check demo --fail-on none").says(shown).exits(0);
     sandbox.add("fixed", &[libclc("libclc-amdgcn", "amdgcn-6")]);
     sandbox.json("check fixed --context demo").finds(&["bitcode-unpinned libclc-amdgcn"]).exits(0);
 }

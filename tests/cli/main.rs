@@ -5,6 +5,7 @@ mod bad_input;
 mod cache;
 mod ci_job;
 mod diff;
+mod differential;
 mod incidents;
 mod inputs;
 mod installed;
