@@ -30,6 +30,7 @@ pub const TAR_HEADER: Limit = bytes("the headers of one tar entry", MIB);
 pub const PATH: Limit = bytes("a path or link target", 4096);
 pub const NAMES: Limit = bytes("all paths in a package", 256 * MIB);
 pub const MODULES: Limit = count("modules in a package", 100_000);
+pub const FACTS: Limit = bytes("the facts of a package, as JSON", 512 * MIB);
 pub const TABLE: Limit = bytes("one symbol or string table", 64 * MIB);
 pub const MODULE_ITEMS: Limit = count("values or metadata in a module", 4_000_000);
 pub const RECORD_OPERANDS: Limit = count("operands of a record that is read", 1_000_000);
@@ -43,7 +44,7 @@ pub const CRASH_LOG: Limit = bytes("a log given to triage", 64 * MIB);
 pub const SAVED_FACTS: Limit = bytes("saved JSON", GIB);
 
 #[cfg(test)]
-pub const ALL: [Limit; 21] = [
+pub const ALL: [Limit; 22] = [
     CONTROL_MEMBER,
     DATA_MEMBER,
     ENTRIES,
@@ -54,6 +55,7 @@ pub const ALL: [Limit; 21] = [
     PATH,
     NAMES,
     MODULES,
+    FACTS,
     TABLE,
     MODULE_ITEMS,
     RECORD_OPERANDS,

@@ -83,8 +83,10 @@ pub fn print(text: &str) -> Result<(), Error> {
 
 fn write_report(path: &Path, text: &str) -> io::Result<()> {
     let real_path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    // A pipe or a device must be written to, not replaced.
-    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+    // A pipe, a device or /dev/stdout must be written to, not replaced.
+    if path.parent().is_some_and(|folder| folder == "/dev" || folder == "/dev/fd")
+        || path.metadata().is_ok_and(|metadata| !metadata.is_file())
+    {
         return fs::write(path, text);
     }
     scratch::write_atomically(&real_path, text.as_bytes())

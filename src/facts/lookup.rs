@@ -1,5 +1,7 @@
 //! Finds a path among the packages of a closure, as the kernel would once they are installed.
 
+use std::collections::HashSet;
+
 use super::{Closure, Contents, Member, is_linker_search_list};
 use crate::formats::tarball::normalise;
 use crate::limits;
@@ -72,28 +74,30 @@ impl<'a> Closure<'a> {
         Lookup::Folder
     }
 
-    /// Whether `dlopen` would find `name`: an absolute path, or a bare name in a searched folder.
-    pub fn has_library(&self, name: &str) -> bool {
-        let is_file = |path: &str| matches!(self.find(path), Lookup::File(..));
-        if name.contains('/') {
-            return name.starts_with('/') && is_file(name);
-        }
+    pub fn has_file(&self, path: &str) -> bool {
+        matches!(self.find(path), Lookup::File(..))
+    }
+
+    /// The bare names that `dlopen` would find.
+    pub fn library_names(&self) -> HashSet<&'a str> {
         let contents = || self.members.iter().map(|member| member.package.contents());
         let lists = contents()
             .flat_map(|contents| &contents.texts)
             .filter(|(path, _)| is_linker_search_list(path));
-        let listed: Vec<String> =
+        let listed: HashSet<String> =
             lists.flat_map(|(_, text)| text.lines()).map(|line| normalise(line.trim())).collect();
-        let is_searched = |path: &&str| {
+        let is_searched = |path: &str| {
             let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-            is_library_folder(folder) || listed.iter().any(|other| other == folder)
+            is_library_folder(folder) || listed.contains(folder)
         };
+        let by_name = contents().flat_map(Contents::paths).map(|path| (file_name(path), path));
         // ldconfig makes the link for a soname, if the package has not.
-        let by_soname = contents()
-            .flat_map(|contents| &contents.binaries)
-            .filter(|binary| binary.answers_to(name));
-        let by_name = contents().flat_map(Contents::paths).filter(|path| file_name(path) == name);
-        by_name.chain(by_soname.map(|binary| binary.path.as_str())).filter(is_searched).any(is_file)
+        let binaries = contents().flat_map(|contents| &contents.binaries);
+        let by_soname = binaries
+            .filter_map(|binary| Some((binary.elf.soname.as_deref()?, binary.path.as_str())));
+        let found =
+            by_name.chain(by_soname).filter(|(_, path)| is_searched(path) && self.has_file(path));
+        found.map(|(name, _)| name).collect()
     }
 
     fn has_folder(&self, path: &str) -> bool {

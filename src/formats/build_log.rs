@@ -49,10 +49,13 @@ pub fn read(mut input: impl BufRead) -> Result<BuildLog> {
     let mut line = Vec::new();
     let mut first_line = 1;
     while let physical_lines @ 1.. = read_logical_line(&mut input, &mut line)? {
-        let text = lossy(&COLOUR.replace_all(&line, b""));
-        log.announced_steps += usize::from(announces_a_step(&text));
-        let has_options = text.contains(" -") || text.contains("\"-") || text.contains("\t-");
-        for invocation in if has_options { Invocation::in_shell_line(&text) } else { Vec::new() } {
+        let text = lossy(&COLOUR.replace_all(&line, b"")).replace("\\\r", " ");
+        // A progress display starts each step with a carriage return alone.
+        let steps = || text.split('\r');
+        log.announced_steps += steps().filter(|step| announces_a_step(step)).count();
+        let has_options =
+            |step: &&str| [" -", "\"-", "\t-"].iter().any(|start| step.contains(start));
+        for invocation in steps().filter(has_options).flat_map(Invocation::in_shell_line) {
             log.compile_lines += 1;
             if invocation.target.is_some() || !invocation.offload.is_empty() {
                 let (_, count) = targeted.entry(invocation).or_insert_with_key(|new| {

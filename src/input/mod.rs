@@ -85,11 +85,12 @@ pub fn read_crash_log(path: Option<&Path>) -> Result<String, Error> {
     }
 }
 
+/// With every kind of line end as a newline.
 fn text_of(input: impl Read, limit: Limit) -> io::Result<String> {
     let bytes = limit.read_all(input)?;
     if bytes.contains(&0) {
         Err(io::Error::other("not UTF-8 text: it has NUL bytes"))
     } else {
-        Ok(lossy(&bytes))
+        Ok(lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
     }
 }

@@ -15,7 +15,8 @@ pub const TOOL: &str = env!("CARGO_PKG_NAME");
 
 #[derive(Deserialize)]
 struct Header {
-    schema: u32,
+    #[serde(default)]
+    schema: serde_json::Value,
     kind: String,
 }
 

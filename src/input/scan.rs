@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 
 use regex::bytes::Regex;
+use serde::Serialize;
 
 use crate::facts::probes::Probes;
 use crate::facts::{
@@ -49,12 +50,14 @@ impl Content {
 pub struct Scanner<'a> {
     probes: &'a Probes,
     contents: Contents,
+    kept_bytes: usize,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(probes: &'a Probes) -> Self {
         Scanner {
             probes,
+            kept_bytes: 0,
             contents: Contents { searched: probes.searched.clone(), ..Contents::default() },
         }
     }
@@ -154,6 +157,7 @@ impl<'a> Scanner<'a> {
                 binary.strings.entry(name.clone()).or_default().extend(found);
             }
         }
+        self.account_for(&binary)?;
         self.contents.binaries.push(binary);
         Ok(())
     }
@@ -223,8 +227,15 @@ impl<'a> Scanner<'a> {
     }
 
     fn add(&mut self, module: StoredModule) -> Result<()> {
+        self.account_for(&module)?;
         self.contents.modules.push(module);
         Ok(limits::MODULES.check(self.contents.modules.len())?)
+    }
+
+    /// Each file's names are bounded, and this bounds their sum.
+    fn account_for(&mut self, facts: &impl Serialize) -> Result<()> {
+        self.kept_bytes += serde_json::to_vec(facts).map_or(0, |json| json.len());
+        Ok(limits::FACTS.check(self.kept_bytes)?)
     }
 }
 

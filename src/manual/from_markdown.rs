@@ -58,7 +58,10 @@ impl Writer {
                     plain(&inlines).lines().fold(roff, |roff, line| roff.text([roman(line)]));
                 roff.control("fi", []).control("RE", [])
             }
-            TagEnd::TableCell => return self.cells.push(inlines),
+            TagEnd::TableCell => {
+                self.cells.push(inlines);
+                roff
+            }
             // A table becomes a list, in which the first cell heads the others.
             TagEnd::TableRow => roff
                 .control("TP", [])

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use super::{Case, Check, Observation, Party, Rule, Verdicts};
 use crate::facts::{Closure, Lookup, Member, file_name, is_icd, stem};
 use crate::policy::Kind;
@@ -24,9 +26,10 @@ fn check(case: &Case, verdicts: &mut Verdicts) {
             member.is(Kind::Driver) && member.package.source == root.package.source
         };
         let Some(parties) = verdicts.parties_to(closure, supplies) else { continue };
-        let icds = root.package.contents().paths().filter(|path| is_icd(path));
-        let broken: Vec<_> =
-            icds.filter_map(|icd| Some((icd, fault(closure, icd, &parties, verdicts)?))).collect();
+        let icds: Vec<&str> = root.package.contents().paths().filter(|path| is_icd(path)).collect();
+        let libraries = if icds.is_empty() { HashSet::new() } else { closure.library_names() };
+        let fault_of = |icd| Some((icd, fault(closure, &libraries, icd, &parties, verdicts)?));
+        let broken: Vec<_> = icds.into_iter().filter_map(fault_of).collect();
         if !broken.is_empty() {
             let evidence = broken.iter().map(|(icd, fault)| format!("{} {fault}", file_name(icd)));
             let observation = Observation::new(
@@ -42,6 +45,7 @@ fn check(case: &Case, verdicts: &mut Verdicts) {
 
 fn fault(
     closure: &Closure,
+    libraries: &HashSet<&str>,
     icd: &str,
     parties: &[Party],
     verdicts: &mut Verdicts,
@@ -56,7 +60,8 @@ fn fault(
                 return None;
             };
             match text.split('\n').next().unwrap_or_default() {
-                name if closure.has_library(name) => return None,
+                name if libraries.contains(name) => return None,
+                name if name.starts_with('/') && closure.has_file(name) => return None,
                 name if name.trim().is_empty() => {
                     return Some("has no name on its first line".to_owned());
                 }

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use super::{Case, Check, Observation, Rule, Verdicts};
-use crate::facts::{Closure, Lookup, Member, stem};
+use crate::facts::{Closure, Contents, Lookup, Member, stem};
 use crate::policy::{Catalogue, Kind, List};
 use crate::severity::Severity;
 use crate::words::{counted, listed};
@@ -61,17 +61,18 @@ fn check(case: &Case, verdicts: &mut Verdicts) {
 
 /// The paths at which pocl would find bitcode for a CPU. A damaged file is another rule's finding.
 fn cpu_kernels<'a>(closure: &Closure<'a>, catalogue: &Catalogue) -> BTreeSet<&'a str> {
-    let holds_cpu_code = |path: &&str| {
-        let Lookup::File(holder, file) = closure.find(path) else { return false };
-        let contents = holder.package.contents();
-        contents
-            .bitcode()
-            .any(|module| module.path == file && !catalogue.is_device(module.triple()))
-            || contents.unreadable.iter().any(|damage| damage.path == file)
-    };
-    let paths = closure.members.iter().flat_map(|member| member.package.contents().paths());
-    paths
-        .filter(|path| catalogue.patterns(List::PoclKernels).matches(path))
-        .filter(holds_cpu_code)
+    let contents = || closure.members.iter().map(|member| member.package.contents());
+    let for_a_cpu = contents()
+        .flat_map(Contents::bitcode)
+        .filter(|module| !catalogue.is_device(module.triple()));
+    let damaged =
+        contents().flat_map(|contents| &contents.unreadable).map(|damage| damage.path.as_str());
+    let files: BTreeSet<&str> =
+        for_a_cpu.map(|module| module.path.as_str()).chain(damaged).collect();
+    let named = contents()
+        .flat_map(Contents::paths)
+        .filter(|path| catalogue.patterns(List::PoclKernels).matches(path));
+    named
+        .filter(|path| matches!(closure.find(path), Lookup::File(_, file) if files.contains(file)))
         .collect()
 }

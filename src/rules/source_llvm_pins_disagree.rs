@@ -63,18 +63,20 @@ fn common(claims: &[Claim]) -> Option<BTreeSet<Major>> {
 fn observation(tree: &SourceTree, disagreeing: &BTreeMap<&str, Vec<Claim>>) -> Observation {
     let claims: BTreeSet<&Claim> = disagreeing.values().flatten().collect();
     // The likeliest mistake is the line with which the fewest others agree.
-    let support = |claim: &&Claim| {
-        claims.iter().filter(|other| !other.majors.is_disjoint(&claim.majors)).count()
-    };
-    let mut ranked: Vec<&Claim> = claims.iter().copied().collect();
-    ranked.sort_by_cached_key(support);
-    let majors: BTreeSet<&Major> = claims.iter().flat_map(|claim| &claim.majors).collect();
+    let mut support: BTreeMap<Major, usize> = BTreeMap::new();
+    claims
+        .iter()
+        .flat_map(|claim| &claim.majors)
+        .for_each(|&major| *support.entry(major).or_default() += 1);
+    let mut ranked: Vec<&Claim> = claims.into_iter().collect();
+    ranked.sort_by_cached_key(|claim| claim.majors.iter().map(|major| support[major]).max());
+
     let scope = if disagreeing.len() == tree.built_on().count() {
         String::new()
     } else {
         format!(" on {}", listed(disagreeing.keys()))
     };
-    let message = format!("the packaging names LLVM {}{scope}", joined(majors, " and "));
+    let message = format!("the packaging names LLVM {}{scope}", joined(support.keys(), " and "));
     let places = || ranked.iter().filter_map(|claim| claim.place);
     let observation = Observation::new(vec![tree.into()], message)
         .evidence(&ranked)

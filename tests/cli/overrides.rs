@@ -99,9 +99,11 @@ fn a_file_as_it_is_really_saved_reads_the_same() {
         pocl(elf("uses-14"), "libllvm14"),
         mesa("uses-19", "libllvm19"),
     ];
-    for saved in
-        [text("overrides"), format!("\u{feff}\r\n{}", text("overrides").replace('\n', " \r\n"))]
-    {
+    for saved in [
+        text("overrides"),
+        text("overrides").replace('\n', "\r"),
+        format!("\u{feff}\r\n{}", text("overrides").replace('\n', " \r\n")),
+    ] {
         assert_eq!(
             check_with(&saved, &stack).is_clean().each("findings", "overridden"),
             [true, true]

@@ -92,6 +92,13 @@ fn a_log_shows_the_one_gpu_line_that_leaks() {
         ("libclc_amd64.build", log.replace('\n', "\r\n").into_bytes()),
         ("libclc_amd64.build.gz", gzip.finish().unwrap()),
         ("libclc_amd64.build.xz", liblzma::encode_all(log.as_bytes(), 1).unwrap()),
+        (
+            "libclc_cr.build",
+            log.replace("\n[4/4]", "\r[4/4]")
+                .replace("\\\n", "\\\r")
+                .replace("sum.cl\n", "sum.cl\r")
+                .into_bytes(),
+        ),
         ("libclc.txt", log.clone().into_bytes()),
     ] {
         let outcome = check_log(name, content);
