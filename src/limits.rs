@@ -39,7 +39,7 @@ pub const DISTINCT_STRINGS: Limit = count("distinct matches of a pattern in a fi
 pub const TEXT_FILE: Limit = bytes("a control, .changes, policy or override file", 16 * MIB);
 pub const MAKEFILE_LINES: Limit = count("lines of debian/rules", 100_000);
 pub const BUILD_LOG: Limit = bytes("a build log, expanded", 32 * GIB);
-pub const LOG_LINE: Limit = bytes("one line of a build log", 16 * MIB);
+pub const LOG_LINE: Limit = bytes("one line of a build log", 4 * MIB);
 pub const CRASH_LOG: Limit = bytes("a log given to triage", 64 * MIB);
 pub const SAVED_FACTS: Limit = bytes("saved JSON", GIB);
 

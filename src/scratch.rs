@@ -39,7 +39,8 @@ impl Folder {
 /// Replaces `path` with `bytes` whole, or leaves it as it was.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let _no_interrupt = folders();
-    let folder = path.parent().unwrap_or(Path::new("."));
+    let folder =
+        path.parent().filter(|folder| *folder != "").unwrap_or(Path::new(".")).canonicalize()?;
     let mut file = builder()
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(folder)

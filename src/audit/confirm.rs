@@ -7,13 +7,24 @@ use regex::{Captures, Regex};
 use crate::rules::{Check, Rule, Sample};
 
 const UNPACKED: &str = "pkg";
+const DECOMPRESSORS: [(&str, &str); 4] =
+    [(".gz", "zcat"), (".xz", "xzcat"), (".zst", "zstdcat"), (".bz2", "bzcat")];
 
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{(deb|file|module)\}|-?\{llvm\}").expect("a valid pattern"));
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\{(deb|file|module|line)\}|-?\{llvm\}").expect("a valid pattern")
+});
 
 /// The lines of `template` that `sample` can fill in, after the one that unpacks the package.
 pub fn commands(template: &str, sample: &Sample) -> Vec<String> {
-    let deb = sample.deb.as_deref().map(quoted);
+    // apt keeps the epoch in a file's name, and dpkg-deb leaves it out.
+    let deb = sample.deb.as_deref().map(|name| match name.split_once(':') {
+        Some((start, end)) => format!(
+            "{}*{}",
+            quoted(start.trim_end_matches(|c: char| c.is_ascii_digit())),
+            quoted(end)
+        ),
+        None => quoted(name),
+    });
     let file = sample.file.as_ref().map(|path| {
         quoted(&if deb.is_some() { format!("{UNPACKED}/{path}") } else { path.clone() })
     });
@@ -21,11 +32,18 @@ pub fn commands(template: &str, sample: &Sample) -> Vec<String> {
         Some((offset, size)) => {
             format!("tail -c +{} {file} | head -c {size}", offset.saturating_add(1))
         }
-        None => format!("cat {file}"),
+        None => {
+            let is_log = sample.line.is_some();
+            let reader = DECOMPRESSORS.iter().find(|(suffix, _)| {
+                is_log && sample.file.iter().any(|name| name.ends_with(suffix))
+            });
+            format!("{} {file}", reader.map_or("cat", |(_, program)| program))
+        }
     });
     let value = |found: &Captures| match found.get(1).map(|name| name.as_str()) {
         Some("deb") => deb.clone(),
         Some("file") => file.clone(),
+        Some("line") => sample.line.map(|line| line.to_string()),
         Some(_) => module.clone(),
         // Without a major, the unversioned tool will do.
         None => Some(
@@ -55,7 +73,10 @@ pub fn commands(template: &str, sample: &Sample) -> Vec<String> {
 pub fn generic_commands(rule: &Rule) -> Vec<String> {
     let deb = matches!(rule.check, Check::Packages(_) | Check::Declared(_))
         .then(|| "PACKAGE.deb".to_owned());
-    commands(rule.confirm, &Sample { deb, file: Some("FILE".to_owned()), ..Sample::default() })
+    commands(
+        &rule.confirm.replace("{line}", "LINE"),
+        &Sample { deb, file: Some("FILE".to_owned()), ..Sample::default() },
+    )
 }
 
 /// One word of a shell command, which no program takes for an option.
@@ -76,6 +97,7 @@ mod tests {
             file: Some(path.into()),
             span: Some((64, 9)),
             llvm: "14".parse().ok(),
+            line: None,
         };
         let lines = commands("{module} | llvm-dis-{llvm}", &sample);
         assert_eq!(lines[0], "dpkg-deb -x ./-x.deb pkg");
@@ -95,6 +117,14 @@ mod tests {
                 "llvm-dis-14"
             ]
         );
+    }
+
+    #[test]
+    fn a_command_suits_the_file_as_it_is_stored() {
+        let log = Sample { file: Some("a.build.xz".into()), line: Some(7), ..Sample::default() };
+        assert_eq!(commands("{module} | tail -n +{line}", &log), ["xzcat a.build.xz | tail -n +7"]);
+        let with_epoch = Sample { deb: Some("a14_1:2.0_all.deb".into()), ..Sample::default() };
+        assert_eq!(commands("ls {deb}", &with_epoch), ["ls a14_*2.0_all.deb"]);
     }
 
     #[test]

@@ -10,6 +10,7 @@ use crate::rules::{Doubt, Observation, Party, Rule};
 
 pub struct Overrides<'a> {
     all: &'a [Override],
+    by_rule: BTreeMap<&'a str, Vec<(usize, &'a Override)>>,
     today: Date,
     used: BTreeSet<usize>,
     /// For each override whose rule gave a full verdict on what it covers, one such party.
@@ -18,11 +19,15 @@ pub struct Overrides<'a> {
 
 impl<'a> Overrides<'a> {
     pub fn new(all: &'a [Override], today: Date) -> Self {
-        Overrides { all, today, used: BTreeSet::new(), judged: BTreeMap::new() }
+        let mut by_rule: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+        all.iter()
+            .enumerate()
+            .for_each(|(index, one)| by_rule.entry(&one.rule).or_default().push((index, one)));
+        Overrides { all, by_rule, today, used: BTreeSet::new(), judged: BTreeMap::new() }
     }
 
     fn of_rule(&self, rule: &Rule) -> Vec<(usize, &'a Override)> {
-        self.all.iter().enumerate().filter(|(_, candidate)| candidate.rule == rule.id).collect()
+        self.by_rule.get(rule.id).cloned().unwrap_or_default()
     }
 
     /// A finding is overridden as a whole or path by path. A file that no override names is news.

@@ -183,7 +183,7 @@ fn report_file<F: ValueEnum>(text: &str) -> Result<(F, PathBuf), String> {
         .filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned()));
     let parsed = text
         .split_once('=')
-        .filter(|(_, file)| !file.is_empty())
+        .filter(|(_, file)| !["", "-"].contains(file))
         .and_then(|(format, file)| Some((F::from_str(format, true).ok()?, file.into())));
     parsed.ok_or_else(|| {
         format!("expected F=FILE, where F is one of {}", crate::words::listed(formats))

@@ -114,7 +114,11 @@ fn audit_of(inputs: Inputs) -> Audit {
 
 fn audit_with(reading: Reading) -> Audit {
     let Reading { context, suite, arch, mirror, keyring, policy, jobs, no_cache } = reading;
-    let architectures = arch.iter().map(|name| name.trim().to_ascii_lowercase()).collect();
+    let architectures = arch
+        .iter()
+        .map(|name| name.trim().to_ascii_lowercase())
+        .filter(|name| !name.is_empty())
+        .collect();
     let suite = suite.map(|name| Suite { name, architectures, mirror, keyring });
     let selection = Selection {
         context,

@@ -87,7 +87,7 @@ fn write_report(path: &Path, text: &str) -> io::Result<()> {
     if path.parent().is_some_and(|folder| folder == "/dev" || folder == "/dev/fd")
         || path.metadata().is_ok_and(|metadata| !metadata.is_file())
     {
-        return fs::write(path, text);
+        return fs::File::options().append(true).open(path)?.write_all(text.as_bytes());
     }
     scratch::write_atomically(&real_path, text.as_bytes())
 }

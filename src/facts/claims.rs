@@ -35,10 +35,14 @@ pub struct Claims<'a> {
 impl<'a> Claims<'a> {
     pub fn new(tree: &'a SourceTree, stack: &'a Stack<'a>) -> Self {
         let finder = stack.catalogue.pins(PinList::RulesLiterals).finder();
+        let general_text = |line: &Line| match &line.assigns {
+            Some(to) => line.text.replacen(&to.variable, to.name_for_every_architecture(), 1),
+            None => line.text.clone(),
+        };
         let literals = tree
             .rules
             .iter()
-            .map(|line| (line, finder.majors_in(&line.text).collect::<BTreeSet<_>>()));
+            .map(|line| (line, finder.majors_in(&general_text(line)).collect::<BTreeSet<_>>()));
         Claims {
             tree,
             stack,
@@ -113,7 +117,12 @@ impl<'a> Claims<'a> {
             if *start == assignment.line {
                 held.extend(claims_of(line, majors));
             } else if line.conditional {
-                held.iter_mut().for_each(|claim| claim.majors.extend(majors));
+                // The variable has one of the values, and only make can tell which.
+                for claim in held.iter_mut().filter(|claim| !claim.is_conditional) {
+                    claims.push(Claim { is_conditional: true, ..claim.clone() });
+                    claim.majors.extend(majors);
+                }
+                claims.extend(claims_of(line, majors));
             } else if !assignment.is_default {
                 (*start, *held) = (assignment.line, claims_of(line, majors));
             }

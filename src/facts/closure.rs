@@ -11,7 +11,8 @@ use crate::words::joined;
 pub struct Closure<'a> {
     pub root: &'a Member<'a>,
     pub architecture: &'a str,
-    /// The root first, and then in the order of distance.
+    /// The root first, and then in the order of distance. Of the packages outside the stack, only
+    /// the root's own dependencies are among them, if they are at hand.
     pub members: Vec<&'a Member<'a>>,
     stack: &'a Stack<'a>,
     /// What each member's dependencies lead to, by its index in the stack.
@@ -53,7 +54,8 @@ impl<'a> Closure<'a> {
         let mut seen = BTreeSet::from([root.index]);
         while let Some(&member) = closure.members.get(closure.edges.len()) {
             let mut edges = Edges::default();
-            for dependency in member.package.dependencies() {
+            let is_walked = member.component.is_some() || root.component.is_none();
+            for dependency in member.package.dependencies().filter(|_| is_walked) {
                 closure.resolve(member, dependency, &mut edges);
             }
             closure.members.extend(edges.met.iter().filter(|next| seen.insert(next.index)));
@@ -64,20 +66,24 @@ impl<'a> Closure<'a> {
 
     fn resolve(&self, from: &Member, dependency: &Dependency, edges: &mut Edges<'a>) {
         let Stack { catalogue, .. } = self.stack;
+        let is_root = from.index == self.root.index;
         // A package that the policy does not know may keep its files in others that it does not know.
-        let is_stranger = from.index == self.root.index && from.component.is_none();
-        let counts = |name: &str| {
+        let is_missed = |name: &str| {
             catalogue.component_of(name).is_some()
-                || (is_stranger && !catalogue.patterns(List::BasePackages).matches(name))
+                || (is_root
+                    && from.component.is_none()
+                    && !catalogue.patterns(List::BasePackages).matches(name))
         };
         let alternatives = self.suitable(dependency, from);
         let named = |wanted| self.stack.named(wanted, self.architecture);
         let met = alternatives.iter().find_map(|&wanted| {
-            named(wanted).find(|member| member.package.satisfies(wanted) && counts(member.name()))
+            named(wanted).find(|member| {
+                member.package.satisfies(wanted) && (is_root || member.component.is_some())
+            })
         });
         if let Some(member) = met {
             edges.met.push(member);
-        } else if let Some(&wanted) = alternatives.iter().find(|wanted| counts(wanted.name())) {
+        } else if let Some(&wanted) = alternatives.iter().find(|wanted| is_missed(wanted.name())) {
             let description = match named(wanted).next() {
                 Some(_) => wanted.to_string(),
                 None => joined(alternatives.iter().map(|wanted| wanted.name()), " | "),
@@ -176,7 +182,10 @@ impl<'a> Closure<'a> {
         while let Some(&member) = reached.get(next) {
             if !member.is(Kind::Toolchain) {
                 reached.extend(
-                    self.edges[&member.index].met.iter().filter(|met| seen.insert(met.index)),
+                    self.edges[&member.index]
+                        .met
+                        .iter()
+                        .filter(|met| met.component.is_some() && seen.insert(met.index)),
                 );
             }
             next += 1;

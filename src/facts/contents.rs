@@ -77,6 +77,11 @@ impl Contents {
         self.modules.iter().filter(|module| module.format == ModuleFormat::LlvmBitcode)
     }
 
+    /// The files that could not be read in full, for whichever cause.
+    pub fn damage(&self) -> impl Iterator<Item = &Damage> {
+        self.unreadable.iter().chain(&self.gaps)
+    }
+
     /// Whether anything lies below `folder`.
     pub fn has_folder(&self, folder: &str) -> bool {
         let prefix = format!("{folder}/");

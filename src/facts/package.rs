@@ -101,14 +101,9 @@ impl Package {
         version.rsplit_once('-').map_or(version, |(upstream, _)| upstream)
     }
 
-    /// The name that dpkg-deb gives the file.
+    /// As a file, with any epoch still in it.
     pub fn file_name(&self) -> String {
-        format!(
-            "{}_{}_{}.deb",
-            self.name,
-            relations::without_epoch(&self.version),
-            self.architecture
-        )
+        format!("{}_{}_{}.deb", self.name, self.version, self.architecture)
     }
 
     /// What was read of the package: nothing, if only its index entry is known.

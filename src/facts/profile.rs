@@ -121,9 +121,7 @@ impl Profile {
                     .collect(),
             },
             unread: contents
-                .unreadable
-                .iter()
-                .chain(&contents.gaps)
+                .damage()
                 .map(|damage| format!("{}: {}", damage.path, damage.cause))
                 .collect(),
         }

@@ -120,7 +120,12 @@ fn major(pins: &[Pin], component: Option<&Component>) -> Option<Major> {
     // A toolchain package is what its name says, and may use another major on purpose.
     let is_toolchain = component.is_some_and(|component| component.kind == Kind::Toolchain);
     let named = pins.iter().filter(|pin| is_toolchain && pin.origin == pins::Origin::Name);
-    named.chain(pins).find_map(Pin::only_major)
+    named.chain(pins).find_map(Pin::only_major).or_else(|| {
+        // Only alternatives are left. They decide if one major meets them all, or if none does.
+        let common =
+            pins.iter().map(|pin| pin.majors.clone()).reduce(|common, next| &common & &next)?;
+        common.last().or(pins[0].majors.last()).copied().filter(|_| common.len() <= 1)
+    })
 }
 
 fn index_by_name<'a>(members: &[Member<'a>]) -> HashMap<&'a str, Vec<usize>> {

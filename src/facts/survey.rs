@@ -7,6 +7,8 @@ use serde::Serialize;
 use super::claims::{Claim, Claims};
 use super::{Log, Member, Profile, SourceTree, Stack, llvm_packages};
 use crate::error::Error;
+use crate::formats::architecture::SOURCE;
+use crate::formats::upload::Buildinfo;
 use crate::policy::Kind;
 use crate::words::listed;
 
@@ -23,8 +25,13 @@ pub struct Survey {
 #[derive(Serialize)]
 pub struct OtherInput {
     pub kind: &'static str,
-    pub name: String,
-    /// What it says of LLVM or of device code.
+    pub source: String,
+    pub version: String,
+    pub architecture: String,
+    /// The majors that it asks for, or the LLVM packages that it was built with.
+    pub llvm: BTreeSet<String>,
+    pub device_flags: BTreeSet<String>,
+    /// The same in full, for people.
     pub facts: Vec<String>,
 }
 
@@ -47,11 +54,7 @@ impl Survey {
                     || (member.is(Kind::Driver) && member.major.is_some() && !member.is_superseded))
         };
         let contents = || inventory.subjects.iter().map(|package| package.contents());
-        let builds = inventory.builds.iter().map(|build| OtherInput {
-            kind: "build",
-            name: format!("{} {} on {}", build.source, build.version, build.architecture),
-            facts: llvm_packages(build, stack.catalogue).map(ToString::to_string).collect(),
-        });
+        let builds = inventory.builds.iter().map(|build| of_build(build, stack));
         let sources = inventory.sources.iter().map(|tree| of_source(tree, stack));
         Survey {
             packages: Profile::of_each(stack.subjects(), stack),
@@ -86,19 +89,45 @@ fn of_source(tree: &SourceTree, stack: &Stack) -> OtherInput {
         .collect();
     OtherInput {
         kind: "source tree",
-        name: format!("{} {}", tree.name, tree.version).trim_end().to_owned(),
+        source: tree.name.clone(),
+        version: tree.version.clone(),
+        architecture: SOURCE.to_owned(),
+        llvm: written.iter().flat_map(|claim| &claim.majors).map(ToString::to_string).collect(),
+        device_flags: BTreeSet::new(),
         facts: written.iter().map(ToString::to_string).collect(),
     }
 }
 
+fn of_build(build: &Buildinfo, stack: &Stack) -> OtherInput {
+    let packages = || llvm_packages(build, stack.catalogue).map(ToString::to_string);
+    OtherInput {
+        kind: "buildinfo",
+        source: build.source.clone(),
+        version: build.version.clone(),
+        architecture: build.architecture.clone(),
+        llvm: packages().collect(),
+        device_flags: BTreeSet::new(),
+        facts: packages().collect(),
+    }
+}
+
 fn of_log(log: &Log, stack: &Stack) -> OtherInput {
-    let mut options: BTreeMap<String, BTreeSet<&String>> = BTreeMap::new();
+    let mut options: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for compilations in &log.content.targeted {
         if let Some(device) = super::flags::device_of(&compilations.invocation, stack.catalogue) {
-            options.entry(device).or_default().extend(&compilations.invocation.options);
+            options.entry(device).or_default().extend(compilations.invocation.options.clone());
         }
     }
-    let facts =
-        options.iter().map(|(device, options)| format!("{device}: {}", listed(options))).collect();
-    OtherInput { kind: "build log", name: log.file_name.clone(), facts }
+    OtherInput {
+        kind: "build log",
+        source: log.source.clone(),
+        version: log.version.clone(),
+        architecture: log.architecture.clone(),
+        llvm: BTreeSet::new(),
+        facts: options
+            .iter()
+            .map(|(device, options)| format!("{device}: {}", listed(options)))
+            .collect(),
+        device_flags: options.into_values().flatten().collect(),
+    }
 }

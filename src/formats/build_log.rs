@@ -20,6 +20,8 @@ pub struct BuildLog {
     pub compile_lines: usize,
     /// Steps that the build system announced, such as `Building C object`, which may hide a command.
     pub announced_steps: usize,
+    /// Custom steps that it announced as making bitcode or SPIR-V.
+    pub announced_modules: usize,
     /// The compile lines that name a target or a GPU, with like ones counted together.
     pub targeted: Vec<Compilations>,
 }
@@ -41,6 +43,9 @@ pub fn read(mut input: impl BufRead) -> Result<BuildLog> {
         head if head[..head.len().min(256)].contains(&0) => {
             return Err(Fault::invalid("neither a package nor UTF-8 text"));
         }
+        head if is_web_page(head) => {
+            return Err(Fault::invalid("a web page, not a build log; save the raw log"));
+        }
         _ => {}
     }
     let mut log = BuildLog::default();
@@ -51,8 +56,9 @@ pub fn read(mut input: impl BufRead) -> Result<BuildLog> {
     while let physical_lines @ 1.. = read_logical_line(&mut input, &mut line)? {
         let text = lossy(&COLOUR.replace_all(&line, b"")).replace("\\\r", " ");
         // A progress display starts each step with a carriage return alone.
-        let steps = || text.split('\r');
+        let steps = || text.trim_start_matches('\u{feff}').split('\r');
         log.announced_steps += steps().filter(|step| announces_a_step(step)).count();
+        log.announced_modules += steps().filter(|step| announces_a_module(step)).count();
         let has_options =
             |step: &&str| [" -", "\"-", "\t-"].iter().any(|start| step.contains(start));
         for invocation in steps().filter(has_options).flat_map(Invocation::in_shell_line) {
@@ -103,4 +109,18 @@ fn announces_a_step(line: &str) -> bool {
     line.starts_with('[')
         && (line.contains("] Building ") || line.contains("] Compiling "))
         && line.contains(" object ")
+}
+
+fn announces_a_module(line: &str) -> bool {
+    let is_module = |word: &str| {
+        [".bc", ".spv"].iter().any(|suffix| word.trim_end_matches(',').ends_with(suffix))
+    };
+    line.starts_with('[')
+        && (line.contains("] Generating ") || line.contains("] Building "))
+        && line.split(' ').any(is_module)
+}
+
+fn is_web_page(head: &[u8]) -> bool {
+    let start = lossy(&head[..head.len().min(256)]).trim_start().to_ascii_lowercase();
+    start.starts_with("<!doctype html") || start.starts_with("<html")
 }

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::shell;
+
 /// Options whose value is the next word, and which read the same with `=` in between.
 const SEPARATE_VALUE: &[&str] =
     &["-target", "--target", "-triple", "-x", "-stack-protector", "--offload-arch"];
@@ -19,12 +21,14 @@ const NOT_FOR_DEVICE: &[&str] = &[
     "-MT",
     "-MQ",
 ];
-const HOST_ONLY: &[&str] = &["--offload-host-only", "--cuda-host-only"];
+/// With `-cc1`, one run makes code for one triple, whatever its language.
+const NO_OFFLOAD: &[&str] = &["--offload-host-only", "--cuda-host-only", "-cc1"];
 const COMPILE_ONLY: &[&str] = &["-c", "-S", "-emit-llvm", "-emit-llvm-bc", "-emit-obj", "--genco"];
 const SOURCE_SUFFIXES: &[&str] =
     &[".c", ".cc", ".cpp", ".cxx", ".cl", ".clcpp", ".cu", ".hip", ".ll"];
 const OFFLOAD_OPTIONS: &[&str] =
-    &["--offload-arch", "--cuda-gpu-arch", "--amdgpu-target", "-fsycl-targets"];
+    &["--offload-arch", "--cuda-gpu-arch", "--amdgpu-target", "-fsycl-targets", "-fopenmp-targets"];
+const COMPILERS: &str = "cc c++ gcc g++ clang clang++ amdclang amdclang++ hipcc nvcc icpx icx";
 
 /// What one compiler run is told about the code that it makes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -35,63 +39,60 @@ pub struct Invocation {
     pub offload: BTreeSet<String>,
     /// The options that shape code, in order, without those that go to the host side alone.
     pub options: Vec<String>,
-}
-
-/// Splits as a shell would. Recorded lines are not always quoted well, and then split at spaces.
-pub fn words(line: &str) -> Vec<String> {
-    // To shlex a word that starts with `#` opens a comment, as in the `#12 0.5` of a log prefix.
-    shlex::split(line.replace(" #", " \\#").trim_start_matches('#'))
-        .unwrap_or_else(|| line.split_whitespace().map(str::to_owned).collect())
+    /// More options are in a file that the line names with `@`.
+    pub has_response_file: bool,
 }
 
 impl Invocation {
     pub fn recorded(line: &str) -> Self {
-        Invocation::of_arguments(&words(line))
+        Invocation::of_arguments("", &shell::words(line))
     }
 
     /// The compilations among the commands of a shell line. Links are not compilations.
     pub fn in_shell_line(line: &str) -> Vec<Self> {
-        let words = words(line);
+        let compiles = |word: &String| {
+            COMPILE_ONLY.contains(&word.as_str())
+                || SOURCE_SUFFIXES.iter().any(|suffix| word.ends_with(suffix))
+        };
         let mut invocations = Vec::new();
-        for command in words.split_inclusive(|word| {
-            word.ends_with(';') || ["&&", "||", "|"].contains(&word.as_str())
-        }) {
-            let Some(start) = command.iter().position(|word| compiler_prefix(word).is_some())
-            else {
-                continue;
-            };
-            let arguments = &command[start + 1..];
-            let is_source =
-                |word: &str| SOURCE_SUFFIXES.iter().any(|suffix| word.ends_with(suffix));
-            if arguments.iter().any(|word| COMPILE_ONLY.contains(&word.as_str()) || is_source(word))
+        shell::for_each_command(line, &mut |command| {
+            let found = command
+                .iter()
+                .enumerate()
+                .find_map(|(index, word)| Some((compiler(word)?, &command[index + 1..])));
+            if let Some(((prefix, program), arguments)) = found
+                && arguments.iter().any(compiles)
             {
-                let mut invocation = Invocation::of_arguments(arguments);
-                let prefix = compiler_prefix(&command[start]).filter(|prefix| !prefix.is_empty());
-                invocation.target = invocation.target.or(prefix.map(str::to_owned));
+                let mut invocation = Invocation::of_arguments(program, arguments);
+                invocation.target =
+                    invocation.target.or((!prefix.is_empty()).then(|| prefix.to_owned()));
                 invocations.push(invocation);
             }
-        }
+        });
         invocations
     }
 
-    fn of_arguments(arguments: &[String]) -> Self {
+    fn of_arguments(program: &str, arguments: &[String]) -> Self {
         let mut invocation = Invocation::default();
-        let mut host_only = false;
-        let mut words = arguments
-            .iter()
-            .map(|word| word.trim_end_matches(';'))
-            .filter(|word| *word != "-Xclang");
+        let (mut may_offload, mut has_language) = (true, false);
+        let mut words = arguments.iter().map(String::as_str).filter(|word| *word != "-Xclang");
         while let Some(word) = words.next() {
+            may_offload &= !NO_OFFLOAD.contains(&word);
+            has_language |= word.starts_with("-x");
             if NOT_FOR_DEVICE.contains(&word) {
                 words.next();
             } else if SEPARATE_VALUE.contains(&word) {
                 invocation.take(&format!("{word}={}", words.next().unwrap_or_default()));
-            } else {
-                host_only |= HOST_ONLY.contains(&word);
+            } else if word.starts_with('-') {
                 invocation.take(word);
+            } else {
+                invocation.has_response_file |= word.starts_with('@');
+                invocation.offload.extend(
+                    gpu_language(program, word).filter(|_| !has_language).map(str::to_owned),
+                );
             }
         }
-        if host_only {
+        if !may_offload {
             invocation.offload.clear();
         }
         invocation
@@ -118,28 +119,22 @@ impl Invocation {
     }
 }
 
-/// For a compiler's path, the triple in front of its name: `amdgcn-amd-amdhsa-clang++-19`.
-fn compiler_prefix(word: &str) -> Option<&str> {
+/// The language that a source file's name implies. hipcc takes C++ for HIP.
+fn gpu_language(program: &str, file: &str) -> Option<&'static str> {
+    match (program, file.rsplit_once('.')?.1) {
+        (_, "hip") | ("hipcc", "cpp" | "cc" | "cxx" | "cu") => Some("hip"),
+        (_, "cu") => Some("cuda"),
+        _ => None,
+    }
+}
+
+/// For a compiler's path, the triple in front of its name, and that name: `amdgcn-amd-amdhsa-clang++-19`.
+fn compiler(word: &str) -> Option<(&str, &str)> {
     let name = word.rsplit('/').next().filter(|_| !word.starts_with('-') && !word.contains('='))?;
     let name =
         name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').trim_end_matches('-');
-    let (prefix, program) = name.rsplit_once('-').unwrap_or(("", name));
-    let is_compiler = [
-        "cc",
-        "c++",
-        "gcc",
-        "g++",
-        "clang",
-        "clang++",
-        "amdclang",
-        "amdclang++",
-        "hipcc",
-        "nvcc",
-        "icpx",
-        "icx",
-    ]
-    .contains(&program);
-    is_compiler.then_some(prefix)
+    Some(name.rsplit_once('-').unwrap_or(("", name)))
+        .filter(|(_, program)| COMPILERS.split(' ').any(|known| known == *program))
 }
 
 #[cfg(test)]
@@ -156,6 +151,8 @@ mod tests {
         for line in [
             "[3/90] cd /b/clang && ccache /usr/bin/clang-19 -target nvptx64-- -O2 -c a.cl",
             "#12 4.5 \"/usr/lib/llvm-19/bin/clang\" -cc1 -triple nvptx64-- -O2 -emit-llvm-bc a.cl",
+            "(cd x;clang -c a.cl -target nvptx64-- -O2)>log 2>&1",
+            "cd /b && /bin/sh -ec \"clang -target nvptx64-- -O2 -DA='a;b' -c a.cl\"",
             "libtool: compile: nvptx64---clang++ -O2 -c 'a b.cl; echo done",
         ] {
             let invocation = only(line);
@@ -178,6 +175,26 @@ mod tests {
         assert_eq!(invocation.options, ["-fB"]);
         assert_eq!(invocation.offload.len(), 3);
         assert!(only("clang++ -x cuda --cuda-host-only -c a.cu").offload.is_empty());
+    }
+
+    #[test]
+    fn a_gpu_language_shows_in_the_file_the_program_or_an_option() {
+        for line in [
+            "clang++ -c a.hip",
+            "hipcc -c a.cpp",
+            "clang++ -c a.cu",
+            "clang -fopenmp-targets=amdgcn-amd-amdhsa -c a.c",
+        ] {
+            assert_eq!(only(line).offload.len(), 1, "{line}");
+        }
+        for line in [
+            "hipcc -c a.c",
+            "hipcc -x c++ -c a.cpp",
+            "clang++ -c a.cpp -o a.hip",
+            "clang -cc1 -triple x86_64-linux-gnu -x hip a.hip",
+        ] {
+            assert!(only(line).offload.is_empty(), "{line}");
+        }
     }
 
     #[test]

@@ -10,8 +10,12 @@ use crate::limits;
 
 const HOST_ARCHITECTURE: &str = "$(DEB_HOST_ARCH)";
 
+/// A line with one of these may name a version without using it.
+const CHOOSERS: &[&str] =
+    &["$(if ", "$(or ", "$(wildcard ", "$(firstword ", "subst ", "||", "sed ", "echo "];
+
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^ *(?:(?:export|override) +)*([\w.-]+)\s*(\?|:*)=").expect("a valid pattern")
+    Regex::new(r"^\s*(?:(?:export|override) +)*([\w.-]+)\s*(\?|:*)=").expect("a valid pattern")
 });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,12 +67,40 @@ struct Branch {
     left: Reach,
 }
 
+/// Tells make's own lines from the text that it hands to the shell or keeps in a `define`.
+#[derive(Default)]
+struct Scope {
+    after_rule: bool,
+    in_define: bool,
+}
+
+impl Scope {
+    fn is_for_make(&mut self, code: &str) -> bool {
+        if self.after_rule && code.starts_with('\t') {
+            return false;
+        }
+        match code.split_whitespace().find(|word| !["export", "override"].contains(word)) {
+            Some("endef") => self.in_define = false,
+            Some("define") => self.in_define = true,
+            _ if self.in_define => {}
+            _ if ASSIGNMENT.is_match(code) => self.after_rule = false,
+            Some(word) => {
+                self.after_rule |=
+                    code.contains(':') && !code.contains('=') && !word.starts_with("if")
+            }
+            None => {}
+        }
+        !self.in_define
+    }
+}
+
 /// The lines that hold a digit, without comments. No other line can name a version.
 pub fn read(text: &str) -> Result<Vec<Line>> {
     let everywhere = Reach { architectures: architecture::known().collect(), conditional: false };
     let mut branches: Vec<Branch> = Vec::new();
     let mut lines = Vec::new();
     let (mut continued, mut in_comment, mut assigns) = (false, false, None);
+    let mut scope = Scope::default();
     for (raw, number) in text.lines().zip(1..) {
         let continues = std::mem::replace(&mut continued, raw.trim_end().ends_with('\\'));
         if continues && in_comment {
@@ -76,8 +108,9 @@ pub fn read(text: &str) -> Result<Vec<Line>> {
         }
         in_comment = raw.contains('#');
         let code = raw.split('#').next().unwrap_or_default();
+        let is_for_make = !continues && scope.is_for_make(code);
         if !continues {
-            assigns = ASSIGNMENT.captures(code).map(|parts| Assignment {
+            assigns = ASSIGNMENT.captures(code).filter(|_| is_for_make).map(|parts| Assignment {
                 variable: parts[1].to_owned(),
                 line: number,
                 is_default: &parts[2] == "?",
@@ -86,7 +119,7 @@ pub fn read(text: &str) -> Result<Vec<Line>> {
         let code = code.trim().trim_end_matches('\\').trim_end();
         let reach = branches.last().map_or(&everywhere, |branch| &branch.taken).clone();
         let unopened = || Fault::at_line(number, format!("`{code}` without `if`"));
-        match keyword(code) {
+        match if is_for_make { keyword(code) } else { ("", code) } {
             ("ifeq" | "ifneq" | "ifdef" | "ifndef", _) => branches.push(split(reach, code)),
             ("else", rest) => {
                 let left = branches.pop().ok_or_else(unopened)?.left;
@@ -121,7 +154,7 @@ fn line(number: usize, text: &str, assigns: Option<Assignment>, mut reach: Reach
         text: text.to_owned(),
         assigns,
         architectures: reach.architectures.into_iter().map(str::to_owned).collect(),
-        conditional: reach.conditional || text.contains("$(if "),
+        conditional: reach.conditional || CHOOSERS.iter().any(|start| text.contains(start)),
     }
 }
 
@@ -189,6 +222,17 @@ mod tests {
                 (7, architecture::known().count() - 3, true),
                 (12, 1, false)
             ]
+        );
+    }
+
+    #[test]
+    fn the_keywords_of_a_shell_are_not_those_of_make() {
+        let shell =
+            "a:\n\tif true; then \\\nelse \\\n\tfi\n\telse\ndefine B\nendif\nendef\nV = 1\n";
+        let lines = read(&format!("\tifeq ($(DEB_HOST_ARCH),armhf)\n{shell}\tendif\n")).unwrap();
+        assert_eq!(
+            lines.iter().map(|line| line.architectures.concat()).collect::<Vec<_>>(),
+            ["armhf"]
         );
     }
 

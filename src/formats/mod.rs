@@ -15,6 +15,7 @@ mod major;
 pub mod makefile;
 mod region;
 pub mod relations;
+pub mod shell;
 pub mod spirv;
 pub mod spool;
 pub mod static_archive;

@@ -1,7 +1,7 @@
 //! The stack packages of a Debian suite: known from its index, and fetched when they are needed.
 
 use std::collections::HashMap;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
@@ -203,7 +203,8 @@ fn as_uri(mirror: &str) -> Result<String, String> {
     if mirror.contains(':') && !Path::new(mirror).is_dir() {
         return Ok(mirror.to_owned());
     }
-    let folder = path::absolute(mirror).map_err(|cause| format!("--mirror: {cause}"))?;
+    let folder =
+        Path::new(mirror).canonicalize().map_err(|cause| format!("mirror {mirror}: {cause}"))?;
     Ok(format!("file:{}", folder.display()).replace('%', "%25").replace(' ', "%20"))
 }
 

@@ -1,6 +1,6 @@
 //! The OpenCL stack that dpkg has installed under a root.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -35,10 +35,12 @@ pub fn read(root: &Path, catalogue: &Catalogue, reader: &Reader) -> Result<Inven
             "nothing to audit: no OpenCL driver or device library is installed",
         ));
     }
+    let diverted = fs::read(root.join(DATABASE).join("diversions")).unwrap_or_default();
+    let diversions = diversions(&diverted);
     reader.progress.begin("Reading the installed packages", 0);
     let results = pool::run(&vec![0; packages.len()], reader.jobs, |index, _| {
         let package = &packages[index];
-        scan(root, package, reader)
+        scan(root, package, &diversions, reader)
             .map_err(|fault| Error::new(format!("installed {}", package.name), fault))
     });
     reader.progress.end();
@@ -69,7 +71,20 @@ fn in_use(packages: Vec<Package>, catalogue: &Catalogue) -> Vec<Package> {
     reached.into_iter().map(|index| inventory.context[index].clone()).collect()
 }
 
-fn scan(root: &Path, package: &Package, reader: &Reader) -> formats::Result<Package> {
+/// For each diverted path: where other packages' files go, and the package that keeps the path.
+type Diversions<'a> = HashMap<&'a [u8], (&'a [u8], &'a [u8])>;
+
+fn diversions(text: &[u8]) -> Diversions<'_> {
+    let lines: Vec<&[u8]> = text.split(|&byte| byte == b'\n').collect();
+    lines.as_chunks().0.iter().map(|&[path, new_name, by]| (path, (new_name, by))).collect()
+}
+
+fn scan(
+    root: &Path,
+    package: &Package,
+    diversions: &Diversions,
+    reader: &Reader,
+) -> formats::Result<Package> {
     let info = root.join(DATABASE).join("info");
     let qualified = info.join(format!("{}:{}.list", package.name, package.architecture));
     let list =
@@ -83,6 +98,8 @@ fn scan(root: &Path, package: &Package, reader: &Reader) -> formats::Result<Pack
     {
         limits::ENTRIES.check(count)?;
         let path = normalise(&path_text(name));
+        let moved = diversions.get(name).filter(|(_, by)| *by != package.name.as_bytes());
+        let name = moved.map_or(name, |(new_name, _)| new_name);
         match locate(root, Path::new(OsStr::from_bytes(name))).and_then(|file| open(&file)) {
             Ok(Some(entry)) => add(&mut scanner, path, entry)?,
             Ok(None) => {}

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::changes::{self, Listing};
@@ -70,7 +71,8 @@ impl Collector {
         let entries = fs::read_dir(folder)
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut files: Vec<PathBuf> = entries.in_file(folder)?;
-        files.retain(|file| Kind::by_name(file).is_some() && !file.is_dir());
+        files
+            .retain(|file| Kind::by_name(file).is_some() && !file.is_dir() && !is_our_output(file));
         files.sort();
         let mut has_input = false;
         for file in files {
@@ -154,4 +156,15 @@ fn regular_file(path: &Path) -> Result<PathBuf, Error> {
         return Err(Error::new(path.display(), "not a regular file"));
     }
     path.canonicalize().in_file(path)
+}
+
+/// The shell makes the file for `> report.json` before we look into its folder.
+fn is_our_output(path: &Path) -> bool {
+    let identity =
+        |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
+    identity(path).is_some_and(|file| {
+        ["/dev/stdout", "/dev/stderr"]
+            .iter()
+            .any(|stream| identity(Path::new(stream)) == Some(file))
+    })
 }

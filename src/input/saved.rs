@@ -11,7 +11,6 @@ use crate::limits;
 
 pub const SCHEMA: u32 = 1;
 pub const KIND: &str = "inspect";
-pub const TOOL: &str = env!("CARGO_PKG_NAME");
 
 #[derive(Deserialize)]
 struct Header {
@@ -36,10 +35,8 @@ pub fn parse(json: &[u8]) -> Result<Option<Inventory>, String> {
     let damaged = |cause| format!("damaged JSON: {cause}");
     let header: Header = match serde_json::from_slice(json) {
         Ok(header) => header,
-        // Among other people's JSON, ours must not be passed over for being cut short.
-        Err(cause) if !cause.is_data() && memchr::memmem::find(json, TOOL.as_bytes()).is_some() => {
-            return Err(damaged(cause));
-        }
+        // Saved facts that are empty or cut short must not be passed over as someone else's JSON.
+        Err(cause) if !cause.is_data() => return Err(damaged(cause)),
         Err(_) => return Ok(None),
     };
     if header.kind != KIND {

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::kind::Kind;
 use super::read_text;
 use crate::error::{Error, InFile};
 use crate::facts::SourceTree;
@@ -66,15 +67,17 @@ pub fn last_build(folder: &Path, tree: &SourceTree) -> Result<Vec<PathBuf>, Erro
     };
     for candidate in BUILD_FOLDERS {
         let entries = fs::read_dir(folder.join(candidate)).into_iter().flatten().flatten();
+        let files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
         let mut found: Vec<PathBuf> =
-            entries.map(|entry| entry.path()).filter(is_binary_changes).collect();
-        let logs: Vec<PathBuf> = found
-            .iter()
-            .map(|changes| changes.with_extension("build"))
-            .filter(|log| log.is_file())
-            .collect();
+            files.iter().filter(|path| is_binary_changes(path)).cloned().collect();
+        let logs: Vec<PathBuf> =
+            found.iter().map(|changes| changes.with_extension("build")).collect();
+        let is_its_log = |path: &&PathBuf| {
+            Kind::by_name(path) == Some(Kind::BuildLog)
+                && (logs.contains(path) || logs.contains(&path.with_extension("")))
+        };
         if !found.is_empty() {
-            found.extend(logs);
+            found.extend(files.iter().filter(is_its_log).cloned());
             found.sort();
             return Ok(found);
         }

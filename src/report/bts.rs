@@ -31,7 +31,7 @@ pub fn check(report: &Report, command: &str) -> String {
         ));
         for finding in findings {
             table::write_finding(&mut page, finding);
-            write_commands(&mut page, "To confirm it without ocl-audit:", &finding.confirm);
+            write_commands(&mut page, content::CONFIRM_LEAD, &finding.confirm);
         }
         let is_concerned = |profile: &Profile| {
             profile.source == source

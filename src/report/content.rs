@@ -14,6 +14,11 @@ const SHOWN_ITEMS: usize = 6;
 const SHOWN_FILES: usize = 3;
 const SHOWN_WORDS: usize = 40;
 
+/// A source tree or a log may have no version.
+pub fn identity(name: &str, version: &str, architecture: &str) -> String {
+    format!("{} ({architecture})", format!("{name} {version}").trim_end())
+}
+
 pub fn title(finding: &Finding) -> String {
     let overridden = if finding.overridden { "overridden " } else { "" };
     format!(
@@ -124,6 +129,8 @@ fn module_section(group: &ModuleGroup) -> (String, Vec<Field>) {
     (title, fields)
 }
 
+pub const CONFIRM_LEAD: &str =
+    "To confirm it without ocl-audit, in the folder that has these files:";
 pub const CONFIRM_FACTS_LEAD: &str =
     "To confirm this without ocl-audit, for an installed PACKAGE and a FILE of it:";
 

@@ -8,7 +8,7 @@ use super::markdown::{Markdown, code, codes};
 use super::page::Page;
 use super::{Run, content, json, table, without_home};
 use crate::audit::Finding;
-use crate::diff::{Change, Diff, Identity, PackageDiff};
+use crate::diff::{Change, ChangedFinding, Diff, Identity, PackageDiff};
 use crate::words::{counted, listed};
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -20,9 +20,6 @@ pub enum DiffFormat {
     /// For programs
     Json,
 }
-
-const GONE: &str = "Findings that are gone";
-const UNDECIDED: &str = "Old findings that could not be checked again";
 
 pub fn render(diff: &Diff, format: DiffFormat, run: Run) -> String {
     match format {
@@ -43,15 +40,15 @@ fn as_table(diff: &Diff, mut page: Page) -> String {
         page.heading("New findings", None);
     }
     diff.new_findings.iter().for_each(|finding| table::write_finding(&mut page, finding));
-    for (heading, findings) in old_findings(diff) {
+    for (heading, findings) in other_findings(diff) {
         page.heading(heading, None);
-        findings.iter().for_each(|finding| {
-            page.wrapped("  ", "    ", &format!("{}: {}", content::title(finding), finding.message))
-        });
+        for (finding, message) in findings {
+            page.wrapped("  ", "    ", &format!("{}: {message}", content::title(finding)));
+        }
     }
     table::write_unchecked(&mut page, diff.unchecked);
     page.gap();
-    page.paragraph(&summary(diff));
+    summary(diff).iter().for_each(|sentence| page.paragraph(sentence));
     page.finish()
 }
 
@@ -70,22 +67,35 @@ fn as_markdown(diff: &Diff, command: &str) -> String {
         markdown.table(&["What", "Only in old", "Only in new"], package.changes.iter().map(row));
     }
     diff.new_findings.iter().for_each(|finding| markdown.finding("New ", finding));
-    for (heading, findings) in old_findings(diff) {
+    for (heading, findings) in other_findings(diff) {
         markdown.block(format!("### {heading}"));
-        let row = |finding: &&Finding| {
-            [&finding.rule, &finding.package, &finding.architecture, &finding.message]
+        let row = |(finding, message): &(&Finding, String)| {
+            [&finding.rule, &finding.package, &finding.architecture, message]
                 .map(|text| code(text))
                 .into()
         };
         markdown.table(&["Rule", "Package", "Architecture", "Finding"], findings.iter().map(row));
     }
     markdown.gaps(diff.unchecked, diff.errors.iter().copied());
-    markdown.block(summary(diff));
+    markdown.block(summary(diff).join(" "));
     markdown.finish(command)
 }
 
-fn old_findings<'a>(diff: &'a Diff) -> impl Iterator<Item = (&'static str, &'a [&'a Finding])> {
-    let lists = [(GONE, diff.gone_findings.as_slice()), (UNDECIDED, &diff.undecided_findings)];
+/// Those that are not new, under their headings, each with what to say of it.
+fn other_findings<'a>(
+    diff: &Diff<'a>,
+) -> impl Iterator<Item = (&'static str, Vec<(&'a Finding, String)>)> {
+    let as_it_was =
+        |findings: &[&'a Finding]| findings.iter().map(|&old| (old, old.message.clone())).collect();
+    let changed = diff
+        .changed_findings
+        .iter()
+        .map(|ChangedFinding { old, new }| (*new, format!("{} -> {}", old.message, new.message)));
+    let lists: [(_, Vec<_>); 3] = [
+        ("Findings that changed", changed.collect()),
+        ("Findings that are gone", as_it_was(&diff.gone_findings)),
+        ("Old findings that could not be checked again", as_it_was(&diff.undecided_findings)),
+    ];
     lists.into_iter().filter(|(_, findings)| !findings.is_empty())
 }
 
@@ -94,21 +104,25 @@ fn has_changed(package: &PackageDiff) -> bool {
 }
 
 fn title(package: &PackageDiff) -> String {
-    let full = |side: Identity| format!("{} {} ({})", side.name, side.version, side.architecture);
-    let alone = |what, side: Identity| {
-        format!(
-            "{what}: {}{}",
-            full(side),
-            side.llvm.map(|major| format!(", LLVM {major}")).unwrap_or_default()
-        )
+    let full = |side: Identity| content::identity(side.name, side.version, side.architecture);
+    let with_llvm = |side: Identity| {
+        side.llvm.map_or(full(side), |major| format!("{}, LLVM {major}", full(side)))
     };
-    match (package.old, package.new) {
+    let title = match (package.old, package.new) {
         (Some(old), Some(new)) if (old.name, old.architecture) == (new.name, new.architecture) => {
-            format!("{} {} -> {} ({})", old.name, old.version, new.version, new.architecture)
+            content::identity(
+                new.name,
+                &format!("{} -> {}", old.version, new.version),
+                new.architecture,
+            )
         }
         (Some(old), Some(new)) => format!("{} -> {}", full(old), full(new)),
-        (Some(old), None) => alone("removed", old),
-        (None, new) => new.map(|new| alone("added", new)).unwrap_or_default(),
+        (Some(old), None) => format!("removed: {}", with_llvm(old)),
+        (None, new) => format!("added: {}", new.map(with_llvm).unwrap_or_default()),
+    };
+    match package.new.or(package.old).map(|side| side.kind) {
+        Some(kind) if kind != Identity::PACKAGE => format!("{kind}: {title}"),
+        _ => title,
     }
 }
 
@@ -126,7 +140,7 @@ fn describe(Change { old, new, .. }: &Change) -> Vec<String> {
         .collect()
 }
 
-fn summary(diff: &Diff) -> String {
+fn summary(diff: &Diff) -> [String; 2] {
     let changed = diff
         .packages
         .iter()
@@ -139,10 +153,16 @@ fn summary(diff: &Diff) -> String {
     } else {
         format!("; refused {}", counted(diff.errors.len(), "input"))
     };
-    format!(
-        "Pins, targets or flags differ in {changed} of {}; {}, {} gone{refused}.",
-        counted(diff.packages.len(), "package"),
-        counted(diff.new_findings.len(), "new finding"),
-        diff.gone_findings.len(),
-    )
+    let new = counted(diff.new_findings.len(), "new finding");
+    [
+        format!(
+            "Pins, targets or flags differ in {changed} of {}{refused}.",
+            counted(diff.packages.len(), "package")
+        ),
+        format!(
+            "{new}, {} changed, {} gone.",
+            diff.changed_findings.len(),
+            diff.gone_findings.len()
+        ),
+    ]
 }

@@ -106,7 +106,7 @@ impl Markdown {
         for (label, items) in content::advice(finding) {
             self.block(format!("**{label}:** {}", plain(&items.join(", "))));
         }
-        self.commands("To confirm it without ocl-audit:", &finding.confirm);
+        self.commands(content::CONFIRM_LEAD, &finding.confirm);
     }
 
     fn commands(&mut self, lead: &str, commands: &[String]) {

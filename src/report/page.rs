@@ -5,10 +5,12 @@ use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table};
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
 use super::escape;
+use crate::formats::shell;
 use crate::severity::Severity;
 use crate::words::joined;
 
 const INDENT: &str = "  ";
+pub const COLUMN_GAP: usize = 2;
 /// In comfy-table's order of components: only a rule below the header.
 const RULE_UNDER_HEADER: &str = "     -             ";
 
@@ -165,7 +167,7 @@ impl Page {
             .is_some_and(|&first| usize::from(first) <= self.style.width / 2);
         for (index, column) in table.column_iter_mut().enumerate() {
             column
-                .set_padding((0, if index + 1 < header.len() { 2 } else { 0 }))
+                .set_padding((0, if index + 1 < header.len() { COLUMN_GAP as u16 } else { 0 }))
                 .set_cell_alignment(CellAlignment::Left);
             if index == 0 && fits {
                 column.set_constraint(ColumnConstraint::ContentWidth);
@@ -178,17 +180,8 @@ impl Page {
 
 /// Splits at the spaces that are outside quotes, and keeps the quotes.
 fn shell_words(command: &str) -> impl Iterator<Item = &str> {
-    let (mut quote, mut is_escaped) = (None, false);
-    let separates = move |character: char| {
-        match (quote, character) {
-            _ if std::mem::take(&mut is_escaped) => {}
-            (None, ' ') => return true,
-            (None | Some('"'), '\\') => is_escaped = true,
-            (None, '"' | '\'') => quote = Some(character),
-            (Some(open), _) if open == character => quote = None,
-            _ => {}
-        }
-        false
-    };
-    command.split(separates).filter(|word| !word.is_empty())
+    let mut is_bare = shell::bare_characters();
+    command
+        .split(move |character| is_bare(character) && character == ' ')
+        .filter(|word| !word.is_empty())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::page::Page;
+use super::page::{COLUMN_GAP, Page};
 use crate::facts::{Profile, Survey};
 use crate::formats::Major;
 use crate::formats::architecture::ALL;
@@ -36,24 +36,51 @@ pub fn write(page: &mut Page, survey: &Survey) {
     if architectures.len() > 1 {
         by_architecture(page, survey, &Vec::from_iter(architectures));
     } else if rows(survey).next().is_some() {
-        let row = |(name, profile): (String, &Profile)| {
-            let identity = [name, profile.version.clone(), profile.architecture.clone()]
-                .map(|text| vec![text]);
-            identity
-                .into_iter()
-                .chain(
-                    [profile.declared(), profile.linked(), profile.producers()].map(Vec::from_iter),
-                )
-                .collect()
-        };
-        page.table(
-            &["Package", "Version", "Arch", "Declared", "Linked", "Bitcode"],
-            rows(survey).map(row),
-        );
+        by_package(page, survey);
     }
     if has_context(survey) {
         page.paragraph(CONTEXT_NOTE);
     }
+}
+
+fn by_package(page: &mut Page, survey: &Survey) {
+    const HEADER: [&str; 6] = ["Package", "Version", "Arch", "Declared", "Linked", "Bitcode"];
+    const VERSION: usize = 1;
+    let row = |(name, profile): (String, &Profile)| -> Vec<Vec<String>> {
+        let identity =
+            [name, profile.version.clone(), profile.architecture.clone()].map(|text| vec![text]);
+        identity
+            .into_iter()
+            .chain([profile.declared(), profile.linked(), profile.producers()].map(Vec::from_iter))
+            .collect()
+    };
+    let mut rows: Vec<_> = rows(survey).map(row).collect();
+    let width = |column: usize| {
+        rows.iter()
+            .flat_map(|row| &row[column])
+            .map(String::len)
+            .fold(HEADER[column].len(), usize::max)
+    };
+    let taken: usize = (0..HEADER.len())
+        .filter(|&column| column != VERSION)
+        .map(|column| width(column) + COLUMN_GAP)
+        .sum();
+    for row in &mut rows {
+        row[VERSION] = folded(&row[VERSION][0], page.style.width.saturating_sub(taken));
+    }
+    page.table(&HEADER, rows);
+}
+
+/// A version that is too long for its column, broken after a `+`, `-` or `~`.
+fn folded(version: &str, room: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for part in version.split_inclusive(['+', '-', '~']) {
+        match lines.last_mut().filter(|line| line.len() + part.len() <= room) {
+            Some(line) => line.push_str(part),
+            None => lines.push(part.to_owned()),
+        }
+    }
+    lines
 }
 
 fn by_architecture(page: &mut Page, survey: &Survey, architectures: &[&str]) {

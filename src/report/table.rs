@@ -54,7 +54,14 @@ pub fn inspect(survey: &Survey, style: Style) -> String {
 
 pub fn write_other_inputs(page: &mut Page, survey: &Survey) {
     for other in &survey.others {
-        page.heading(&format!("{} ({})", other.name, other.kind), None);
+        page.heading(
+            &format!(
+                "{}: {}",
+                other.kind,
+                content::identity(&other.source, &other.version, &other.architecture)
+            ),
+            None,
+        );
         other.facts.iter().for_each(|fact| page.wrapped("  ", "    ", fact));
         if other.facts.is_empty() {
             page.indented("names no LLVM and no device");
@@ -66,7 +73,7 @@ pub fn write_details(page: &mut Page, profile: &Profile) {
     let sections = content::sections(profile);
     if !sections.is_empty() {
         page.heading(
-            &format!("{} {} ({})", profile.name, profile.version, profile.architecture),
+            &content::identity(&profile.name, &profile.version, &profile.architecture),
             None,
         );
     }

@@ -28,12 +28,18 @@ fn check(case: &Case, verdicts: &mut Verdicts) {
         let reader = closure.runner().map(|(_, major)| major);
         let members = closure.share(reader);
         let Some(reader) = reader else {
-            doubt_the_reader(closure, &members, verdicts);
+            doubt_the_reader(case, closure, &members, verdicts);
             continue;
         };
         for &holder in &members {
             let parties = || vec![Party::from(closure.root), holder.into()];
             verdicts.lacks(parties(), may_hold_bitcode(case, closure, holder));
+            if let Some(damage) = holder.package.contents().damage().next() {
+                verdicts.doubt(
+                    parties(),
+                    format!("could not read all of {} in {}", damage.path, holder.name()),
+                );
+            }
             let bitcode = || holder.package.contents().bitcode();
             let newer: Vec<&StoredModule> =
                 bitcode().filter(|module| module.written_by() > Some(reader)).collect();
@@ -66,6 +72,7 @@ fn may_hold_bitcode<'a>(
 
 /// Without a pin at hand, a driver that is not may still hold a static LLVM.
 fn doubt_the_reader<'a>(
+    case: &Case<'a>,
     closure: &Closure<'a>,
     members: &[&'a Member<'a>],
     verdicts: &mut Verdicts,
@@ -79,7 +86,8 @@ fn doubt_the_reader<'a>(
         .collect();
     let parties =
         || [closure.root].iter().chain(&holders).map(|&member| Party::from(member)).collect();
-    if !verdicts.lacks(parties(), needs) && !holders.is_empty() {
+    if !verdicts.lacks(parties(), needs) && !holders.is_empty() && case.runner_of(closure).is_none()
+    {
         verdicts.doubt(parties(), format!("nothing says which LLVM {} runs", closure.root.name()));
     }
 }

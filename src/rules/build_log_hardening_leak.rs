@@ -17,24 +17,33 @@ pub const RULE: Rule = Rule {
         the only witness that host flags reach the device compiler.",
     fix: gpu_bitcode_hardening::FIX,
     example: gpu_bitcode_hardening::EXAMPLE,
-    confirm: "zgrep -nE 'amdgcn|r600|nvptx|spir|offload|hip|cuda' {file} | grep -E 'stack-|-protection'",
+    confirm: "{module} | tail -n +{line} | head -n 3",
     references: "https://bugs.debian.org/904718",
     check: Check::Logs(check),
 };
 
 fn check(case: &Case, verdicts: &mut Verdicts) {
     for log in &case.stack.inventory.logs {
-        if log.content.compile_lines == 0 || log.content.announced_steps > log.content.compile_lines
-        {
+        if hides_commands(log, case.catalogue) {
             verdicts.doubt(
                 vec![log.into()],
-                format!("{} does not show the compile commands; build verbosely", log.file_name),
+                format!("{} does not show all compile commands; build verbosely", log.file_name),
             );
         }
         if let Some(observation) = leak(log, case.catalogue) {
             verdicts.observe(observation);
         }
     }
+}
+
+fn hides_commands(log: &Log, catalogue: &Catalogue) -> bool {
+    let content = &log.content;
+    let mut invocations = content.targeted.iter().map(|compilations| &compilations.invocation);
+    content.compile_lines == 0
+        || content.announced_steps > content.compile_lines
+        || (content.announced_modules > 0 && content.targeted.is_empty())
+        || invocations
+            .any(|line| line.has_response_file && flags::device_of(line, catalogue).is_some())
 }
 
 fn leak(log: &Log, catalogue: &Catalogue) -> Option<Observation> {

@@ -30,6 +30,19 @@ impl<'a> Case<'a> {
         self.closures.iter().filter(|closure| closure.root.is_subject)
     }
 
+    /// The member that tells which LLVM a package is used with. For a driver's data package with no
+    /// pin, that is the part of the driver which pulls it in.
+    pub fn runner_of(&self, closure: &Closure<'a>) -> Option<(&'a Member<'a>, Major)> {
+        let is_its_user = |outer: &&Closure| {
+            outer.architecture == closure.architecture
+                && outer.root.package.source == closure.root.package.source
+                && outer.members.iter().any(|member| member.index == closure.root.index)
+        };
+        closure
+            .runner()
+            .or_else(|| self.driver_closures().filter(is_its_user).find_map(Closure::runner))
+    }
+
     pub fn driver_closures(&self) -> impl Iterator<Item = &Closure<'a>> {
         self.closures.iter().filter(|closure| closure.root.is(Kind::Driver))
     }

@@ -129,7 +129,9 @@ fn test_contents<'a>(
 ) -> Option<()> {
     let contents = member.package.contents();
     if !selector.path.is_empty() {
-        found.paths.extend(contents.paths().filter(|path| selector.path.matches(path)));
+        found.paths.extend(contents.paths().filter(|path| {
+            selector.path.matches(path) || selector.path.matches(&format!("/{path}"))
+        }));
         found.evidence.push(format!("it ships {}", file_name(found.paths.first()?)));
     }
     if selector.tests_modules() {
@@ -181,7 +183,7 @@ fn test_contents<'a>(
 fn test_major<'a>(
     selector: &Selector,
     closure: &Closure<'a>,
-    case: &Case,
+    case: &Case<'a>,
     found: &mut Match<'a>,
 ) -> Option<()> {
     if !selector.tests_llvm() {
@@ -190,9 +192,12 @@ fn test_major<'a>(
     let is_root = |runner: &Member| runner.index == closure.root.index;
     // A package that only depends on the driver would repeat the driver's finding, so it takes
     // its LLVM from there only if it holds what the selector looks for.
-    let Some((runner, major)) =
-        closure.runner().filter(|(runner, _)| is_root(runner) || selector.tests_contents())
-    else {
+    let runner = if selector.tests_contents() {
+        case.runner_of(closure)
+    } else {
+        closure.root.major.map(|major| (closure.root, major))
+    };
+    let Some((runner, major)) = runner else {
         let may_tell = |need: &Need| {
             selector.tests_contents() && case.catalogue.kind_of(&need.name) == Some(Kind::Driver)
         };
@@ -202,7 +207,7 @@ fn test_major<'a>(
     any_or_unset(&selector.llvm, |&listed| listed == major)?;
     holds(selector.llvm_from.is_none_or(|bound| major >= bound))?;
     holds(selector.llvm_below.is_none_or(|bound| major < bound))?;
-    let pin = runner.pins.iter().find(|pin| pin.only_major() == Some(major))?;
+    let pin = runner.pins.iter().find(|pin| pin.majors.contains(&major))?;
     found.evidence.push(pin.to_string());
     if is_root(runner) && found.paths.is_empty() {
         found.paths.extend(pin.path.as_deref());

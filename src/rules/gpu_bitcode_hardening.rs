@@ -92,11 +92,7 @@ fn describe(flag: &str, mark: Mark, tally: &Tally) -> String {
 
 fn doubt_what_was_not_read(case: &Case, member: &Member, verdicts: &mut Verdicts) {
     let contents = member.package.contents();
-    let damaged = contents
-        .gaps
-        .iter()
-        .chain(&contents.unreadable)
-        .map(|damage| (&damage.path, damage.cause.as_str()));
+    let damaged = contents.damage().map(|damage| (&damage.path, damage.cause.as_str()));
     let undecoded =
         case.stack.device_code(member).filter(|module| module.code.attributes_incomplete);
     let mut unread = damaged

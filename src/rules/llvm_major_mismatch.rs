@@ -77,7 +77,7 @@ fn observation(root: &Member, (runner, major): (&Member, Major), odd: &[&Member]
         .flat_map(|pin| pin.majors.clone())
         .chain(odd.iter().filter_map(|member| member.major))
         .collect();
-    let deciding = runner.pins.iter().find(|pin| pin.only_major() == Some(major));
+    let deciding = runner.pins.iter().find(|pin| pin.majors.contains(&major));
     let pins = || deciding.into_iter().chain(stray_pins());
     let in_closure = odd.iter().filter_map(|member| {
         Some(format!("LLVM {}: {}, which it pulls in", member.major?, member.name()))

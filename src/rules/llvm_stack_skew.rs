@@ -3,6 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Case, Check, Observation, Party, Rule, Verdicts};
 use crate::facts::{Member, Need};
 use crate::formats::Major;
+use crate::formats::relations::compare_versions;
 use crate::policy::Kind;
 use crate::severity::Severity;
 use crate::words::listed;
@@ -27,8 +28,9 @@ fn check(case: &Case, verdicts: &mut Verdicts) {
         let is_present = |member: &&Member| {
             member.is(Kind::Driver) && member.is_on(architecture) && !member.is_superseded
         };
-        let (mut pinned, unpinned): (Vec<&Member>, _) =
+        let (pinned, unpinned): (Vec<&Member>, _) =
             case.stack.members.iter().filter(is_present).partition(|driver| driver.major.is_some());
+        let mut pinned = one_major_for_each_driver(pinned);
         // The one that lags furthest answers for it.
         pinned.sort_by_key(|driver| driver.major);
         let parties = || pinned.iter().map(|&driver| Party::from(driver)).collect();
@@ -48,4 +50,20 @@ fn check(case: &Case, verdicts: &mut Verdicts) {
                 .observe(Observation { stack_wide: Some(architecture.to_owned()), ..observation });
         }
     }
+}
+
+/// Two versions of a driver are never installed together, and two majors within one version are
+/// `llvm-major-mismatch`. So the newest speaks for each source, by its best pin.
+fn one_major_for_each_driver<'a>(mut packages: Vec<&'a Member<'a>>) -> Vec<&'a Member<'a>> {
+    let best_pin = |member: &Member| member.pins.first().map(|pin| pin.origin);
+    packages.sort_by(|one, other| {
+        compare_versions(&other.package.source_version, &one.package.source_version)
+            .then(best_pin(one).cmp(&best_pin(other)))
+    });
+    let mut majors = BTreeMap::new();
+    packages.retain(|member| {
+        let driver = (&member.package.source, member.component.map(|component| &component.name));
+        *majors.entry(driver).or_insert(member.major) == member.major
+    });
+    packages
 }

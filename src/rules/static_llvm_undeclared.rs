@@ -1,5 +1,8 @@
 use super::{Case, Check, Observation, Rule, Verdicts};
 use crate::facts::{BUILT_USING, Origin, Pin};
+use crate::formats::Major;
+use crate::formats::relations::{Alternative, without_epoch};
+use crate::policy::{Catalogue, List};
 use crate::severity::Severity;
 use crate::words::listed;
 
@@ -23,14 +26,14 @@ fn check(case: &Case, verdicts: &mut Verdicts) {
     for member in
         case.subjects().iter().filter(|member| !case.stack.is_built_with_llvm_itself(member))
     {
-        let declarations = || {
-            member.pins.iter().filter(|pin| {
-                pin.field.as_deref().is_some_and(|field| BUILT_USING.contains(&field))
-            })
-        };
+        let relations = BUILT_USING.iter().filter_map(|field| member.package.relations.get(*field));
+        let declared: Vec<Major> = relations
+            .flatten()
+            .flat_map(|item| &item.alternatives)
+            .filter_map(|source| major_of(source, case.catalogue))
+            .collect();
         let is_undeclared = |pin: &&Pin| {
-            pin.origin == Origin::Static
-                && declarations().all(|declared| declared.majors != pin.majors)
+            pin.origin == Origin::Static && !declared.iter().any(|major| pin.majors.contains(major))
         };
         let undeclared: Vec<&Pin> = member.pins.iter().filter(is_undeclared).collect();
         if !undeclared.is_empty() {
@@ -47,4 +50,14 @@ fn check(case: &Case, verdicts: &mut Verdicts) {
             );
         }
     }
+}
+
+/// A source of LLVM with no major in its name, such as a snapshot, has it in its version.
+fn major_of(source: &Alternative, catalogue: &Catalogue) -> Option<Major> {
+    catalogue.major_of_package(source.name()).or_else(|| {
+        let version = source
+            .version()
+            .filter(|_| catalogue.patterns(List::ToolchainSources).matches(source.name()))?;
+        Major::in_version(without_epoch(&version))
+    })
 }

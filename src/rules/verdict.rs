@@ -75,6 +75,8 @@ pub struct Sample {
     pub span: Option<(u64, u64)>,
     /// `{llvm}`
     pub llvm: Option<Major>,
+    /// `{line}`
+    pub line: Option<usize>,
 }
 
 /// Something that is neither a pass nor a finding.
@@ -183,7 +185,8 @@ impl Observation {
         self.files(modules.iter().map(|module| &module.path))
     }
 
-    pub fn at(self, path: &str, line: usize) -> Self {
+    pub fn at(mut self, path: &str, line: usize) -> Self {
+        self.sample.line = Some(line);
         Observation { location: Some(Location { path: path.to_owned(), line }), ..self }
     }
 }

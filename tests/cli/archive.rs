@@ -88,7 +88,7 @@ fn a_suite_alone_is_audited_with_a_column_for_each_architecture() {
         .exits(2);
     sandbox
         .run(&format!("check {SUITE} --arch amd64 --no-cache --format lintian"))
-        .says("N: refused libclc-14_14.0.6-1_all.deb from suite demo")
+        .says("N: refused libclc-14_1:14.0.6-1_all.deb from suite demo")
         .exits(1);
 }
 
@@ -131,7 +131,7 @@ fn each_failure_of_the_archive_is_named() {
     sandbox.write("repo/pool/libclc-14_14.0.6-1_all.deb", libclc("libclc-14", "amdgcn-14").bytes());
     sandbox
         .run(&format!("check {SUITE} --arch amd64"))
-        .refuses(&["libclc-14_14.0.6-1_all.deb from suite demo"]);
+        .refuses(&["libclc-14_1:14.0.6-1_all.deb from suite demo"]);
     sandbox.write(
         "repo/dists/demo/InRelease",
         sandbox.read("repo/dists/demo/InRelease").replace("Suite: demo", "Suite:  demo"),

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::reports::snapshot;
 use crate::support::stack::{hardened_libclc, libclc, mesa, pocl_armhf};
-use crate::support::{Deb, Sandbox};
+use crate::support::{Deb, Sandbox, bitcode};
 
 fn sides(old: &[Deb], new: &[Deb]) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -74,4 +74,32 @@ fn the_status_follows_new_findings_and_refused_inputs() {
     sandbox.run("diff old new --fail-on warning").exits(2);
     sandbox.run("diff new new --fail-on info").says("differ in 0 of 1 package").exits(0);
     sandbox.run("diff absent new").refuses(&["absent"]);
+    sandbox
+        .run("diff new absent")
+        .refuses(&["absent"])
+        .says("could not be checked again")
+        .says("0 gone");
+}
+
+#[test]
+fn a_leak_that_spreads_is_a_changed_finding() {
+    let with_second = |module| [hardened_libclc().file("usr/lib/clc/second.bc", bitcode(module))];
+    let sandbox = sides(&with_second("amdgcn-14"), &with_second("amdgcn-14-ssp"));
+    sandbox
+        .run("diff old new --format markdown")
+        .says("1 of 2 modules -> -fstack")
+        .says("1 changed")
+        .exits(0);
+}
+
+#[test]
+fn source_trees_are_compared_by_their_pins() {
+    let sandbox = Sandbox::new();
+    for (side, major) in [("old", 15), ("new", 18)] {
+        sandbox.write(
+            &format!("{side}/debian/control"),
+            format!("Source: pocl\nBuild-Depends: llvm-{major}-dev\n"),
+        );
+    }
+    sandbox.run("diff old new").says("source tree: pocl").says("LLVM: 15 -> 18").exits(0);
 }

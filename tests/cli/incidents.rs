@@ -1,7 +1,7 @@
 //! The five incidents that the tool exists for: broken fires, and fixed is quiet.
 
 use crate::support::stack::{LIB, libclc, libllvm, mesa, pocl, pocl_armhf};
-use crate::support::{Sandbox, bitcode, check, elf, elf_with, in_repository};
+use crate::support::{Deb, Sandbox, bitcode, check, elf, elf_with, in_repository};
 
 #[test]
 fn libclc_with_the_stack_protector_of_2018() {
@@ -40,6 +40,16 @@ fn pocl_with_cuda_on_llvm_11() {
             .exits(0);
         check(&[pocl(elf("uses-14"), "libllvm14").file(&path, content)]).is_clean();
     }
+}
+
+#[test]
+fn pocl_on_llvm_11_with_its_nvptx_kernels_in_another_package() {
+    let common = Deb::new("libpocl2-common", "all")
+        .field("Source", "pocl")
+        .file("usr/share/pocl/kernel-nvptx64.bc", bitcode("nvptx64-6"));
+    let outcome = check(&[pocl(elf("uses-11"), "libllvm11, libpocl2-common"), common]);
+    outcome.finds(&["pocl-cuda-llvm-crash libpocl2-common", "bitcode-unpinned libpocl2-common"]);
+    assert!(outcome.each("unchecked", "rule").is_empty());
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use crate::support::stack::{LIB, hardened_libclc, libclc, libllvm, mesa, pocl};
-use crate::support::{Deb, Sandbox, ar_archive, elf, elf_with, fixture, text};
+use crate::support::{Deb, Outcome, Sandbox, ar_archive, elf, elf_with, fixture, text};
 
 const HARDENED: [&str; 1] = ["gpu-bitcode-hardening libclc-14"];
 const DEB: &str = "libclc-14_14.0.6-1_all.deb";
@@ -132,7 +132,10 @@ fn in_a_source_tree_it_takes_the_tree_its_last_build_and_its_overrides() {
         &["mesa-opencl-icd_1.0-1_amd64.deb"],
     );
     sandbox
-        .write("build-area/mesa_1.0-1_amd64.build", text("libclc_0.2.0-1_amd64.build"))
+        .write(
+            "build-area/mesa_1.0-1_amd64.build.zst",
+            zstd::encode_all(text("libclc_0.2.0-1_amd64.build").as_bytes(), 1).unwrap(),
+        )
         .write("mesa_0.9-1_amd64.changes", "older");
     sandbox
         .json_in("mesa", "check")
@@ -246,4 +249,12 @@ fn saved_facts_never_pass_for_more_than_they_hold() {
         .write("a.json", sandbox.json("check debs").stdout)
         .run("check a.json")
         .refuses(&["inspect --format json"]);
+}
+
+#[test]
+fn an_empty_json_in_a_folder_is_refused_unless_it_is_our_own_output() {
+    let sandbox = Sandbox::with(&[hardened_libclc()]);
+    let output = std::fs::File::create(sandbox.path("debs/arm64.json")).unwrap();
+    sandbox.run("check debs").refuses(&["arm64.json: damaged JSON"]);
+    Outcome::of(sandbox.command("check debs --format json").stdout(output)).exits(2);
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use crate::support::stack::{hardened_libclc, libclc, libllvm, mesa};
-use crate::support::{Deb, Sandbox};
+use crate::support::{Deb, Sandbox, bitcode};
 
 const INSTALLED: &str = "install ok installed";
 
@@ -71,4 +71,21 @@ fn a_file_that_is_gone_is_unchecked() {
 fn a_root_without_a_stack_is_no_pass() {
     system(&[(libllvm(), INSTALLED)]).run("check --root root").refuses(&["nothing to audit"]);
     Sandbox::new().run("inspect --root tmp").refuses(&["tmp/var/lib/dpkg/status"]);
+}
+
+#[test]
+fn a_diverted_file_is_read_where_dpkg_put_it() {
+    let sandbox = system(&[(hardened_libclc(), INSTALLED)]);
+    sandbox
+        .write("root/usr/lib/clc/real", bitcode("amdgcn-14-ssp"))
+        .write("root/usr/lib/clc/tahiti.bc", bitcode("amdgcn-14"));
+    let diverted_by = |package| format!("/usr/lib/clc/tahiti.bc\n/usr/lib/clc/real\n{package}\n");
+    sandbox
+        .write("root/var/lib/dpkg/diversions", diverted_by(":"))
+        .run("check --root root")
+        .exits(2);
+    sandbox
+        .write("root/var/lib/dpkg/diversions", diverted_by("libclc-14"))
+        .run("check --root root")
+        .exits(0);
 }

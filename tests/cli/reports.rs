@@ -212,3 +212,12 @@ fn a_mail_has_72_columns_whole_paths_and_no_home() {
         assert!(text.contains(" ~/debs") && !text.contains(&folder), "{text}");
     }
 }
+
+#[test]
+fn a_long_version_is_folded_to_fit_80_columns() {
+    let deb =
+        libclc("rocm-device-libs-14", "amdgcn-14").version("6.0+git20231212.4510c28+dfsg-3+b2");
+    let outcome = Sandbox::with(&[deb]).run("check debs");
+    outcome.says("  6.0+git20231212.4510c28+  all ").says(" dfsg-3+b2\n");
+    assert!(outcome.stdout.lines().all(|line| line.len() <= 80));
+}

@@ -200,6 +200,30 @@ fn a_static_llvm_is_declared() {
     for field in ["Static-Built-Using", "Built-Using"] {
         check(&[driver.clone().field(field, "llvm-toolchain-21 (= 1:21.1.8-1)")]).passes();
     }
+    check(&[driver.field("Built-Using", "llvm-toolchain-snapshot (= 1:21.1.8-1)")]).passes();
     let shared = mesa_from(elf_with("uses-14", "LLVM14.0.6\0"), "libllvm14");
     check(&[shared, libllvm()]).passes();
+}
+
+#[test]
+fn one_driver_is_not_skewed_against_itself() {
+    let driver = pocl(elf("uses-14"), "libllvm14, libpocl2-common");
+    check(&[driver.clone(), pocl(elf("uses-11"), "libllvm11").version("0.9-1")]).is_clean();
+    let common = Deb::new("libpocl2-common", "all").field("Source", "pocl").depends("clang-15");
+    check(&[driver, common]).finds(&["llvm-major-mismatch libpocl2"]);
+}
+
+#[test]
+fn alternatives_that_can_never_agree_are_a_mismatch() {
+    check(&[mesa("plain", "libllvm14 | libllvm15, libclc-18 | libclc-19")]).finds(&[MISMATCH]);
+    check(&[mesa("plain", "libllvm14 | libllvm15, libclc-15 | libclc-19")]).is_clean();
+}
+
+#[test]
+fn damaged_bitcode_in_context_leaves_its_reader_unchecked() {
+    let damaged = Deb::new("libclc-14", "all").file("a.bc", &bitcode("amdgcn-19")[..2000]);
+    let outcome = Sandbox::with(&[mesa("uses-14", "libllvm14, libclc-14")])
+        .add("context", &[damaged])
+        .json("check debs --context context");
+    outcome.is_clean().leaves_unchecked("bitcode-newer-than-reader", "a.bc in libclc-14");
 }

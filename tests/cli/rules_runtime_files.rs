@@ -77,6 +77,9 @@ fn an_icd_library_may_live_in_a_dependency() {
         .depends("libpocl2")
         .file("etc/OpenCL/vendors/pocl.icd", "libpocl.so.2");
     check(&[icd.clone(), pocl(elf("uses-14"), "libllvm14"), libllvm()]).passes();
+    let renamed =
+        Deb::new("libpocl-new", "amd64").file(format!("{LIB}/libpocl.so.2"), elf("plain"));
+    check(&[icd.clone().depends("libpocl-new"), renamed]).passes();
     check(&[icd]).is_clean().leaves_unchecked("icd-library-missing", "libpocl2");
 }
 
@@ -138,6 +141,7 @@ fn a_tool_is_pulled_in_and_assertion_text_is_no_path() {
     check(&naming("/usr/lib/llvm-14/bin/opt"))
         .finds(&["runtime-file-missing mesa-opencl-icd"])
         .says("from llvm-14 and");
+    check(&naming("/usr/lib/llvm-14/bin/clang-offload-bundler")).says("from clang-tools-14 and");
     check(&naming("/usr/bin/llvm-spirv-14")).finds(&["runtime-file-missing mesa-opencl-icd"]);
     check(&naming("/usr/lib/llvm-14/include/llvm/ADT/APInt.h")).passes();
 }

@@ -126,3 +126,50 @@ fn a_log_that_hides_its_commands_is_unchecked() {
             .leaves_unchecked("build-log-hardening-leak", "build verbosely");
     }
 }
+
+#[test]
+fn one_visible_command_does_not_vouch_for_a_hidden_one() {
+    let host = "cc -O2 @objects.rsp -c host.c\n";
+    check_log("a.build", host).passes();
+    for hidden in
+        ["[2/2] Generating amdgcn--/sin.cl.bc\n", "clang -target amdgcn-- @flags.rsp -c a.cl\n"]
+    {
+        check_log("a.build", format!("{host}{hidden}"))
+            .leaves_unchecked("build-log-hardening-leak", "build verbosely");
+    }
+    check_log("a.build", "<!DOCTYPE html>\n<title>404</title>").refuses(&["a web page"]);
+}
+
+fn asking_for_19(rules: &str) -> Outcome {
+    tree("Source: mesa\nBuild-Depends: llvm-19-dev\n", rules).json("check src")
+}
+
+#[test]
+fn a_literal_is_known_in_its_common_forms_and_no_others() {
+    for literal in [
+        "F += -DLLVM_VERSION=18",
+        "export LLVM_VER := \"18\"",
+        "LLVM = 18",
+        "F = -DDIR=/usr/lib/cmake/llvm-18",
+    ] {
+        asking_for_19(literal).finds(&DISAGREE);
+    }
+    for other in [
+        "LLVM_VERSION_MIN = 15",
+        "MIN_LLVM_VERSION = 15",
+        "F = LLVM=1",
+        "C = $(firstword $(wildcard /bin/clang-19 /bin/clang-18))",
+    ] {
+        asking_for_19(other).passes();
+    }
+}
+
+#[test]
+fn a_value_that_a_condition_may_replace_is_unchecked_unless_none_agrees() {
+    let either = |first, second| {
+        asking_for_19(&format!("LLVM_VERSION = {first}\nifdef X\nLLVM_VERSION = {second}\nendif\n"))
+    };
+    either(19, 18).is_clean().leaves_unchecked("source-llvm-pins-disagree", "debian/rules:3");
+    either(18, 19).is_clean().leaves_unchecked("source-llvm-pins-disagree", "debian/rules:1");
+    either(17, 18).finds(&DISAGREE);
+}
