@@ -40,11 +40,13 @@ pub const TEXT_FILE: Limit = bytes("a control, .changes, policy or override file
 pub const MAKEFILE_LINES: Limit = count("lines of debian/rules", 100_000);
 pub const BUILD_LOG: Limit = bytes("a build log, expanded", 32 * GIB);
 pub const LOG_LINE: Limit = bytes("one line of a build log", 4 * MIB);
+pub const COMPILE_LINES: Limit =
+    bytes("the distinct device compile lines of a build log", 64 * MIB);
 pub const CRASH_LOG: Limit = bytes("a log given to triage", 64 * MIB);
 pub const SAVED_FACTS: Limit = bytes("saved JSON", GIB);
 
 #[cfg(test)]
-pub const ALL: [Limit; 22] = [
+pub const ALL: [Limit; 23] = [
     CONTROL_MEMBER,
     DATA_MEMBER,
     ENTRIES,
@@ -65,6 +67,7 @@ pub const ALL: [Limit; 22] = [
     MAKEFILE_LINES,
     BUILD_LOG,
     LOG_LINE,
+    COMPILE_LINES,
     CRASH_LOG,
     SAVED_FACTS,
 ];

@@ -37,9 +37,7 @@ impl fmt::Display for Mark<'_> {
 pub fn traces<'a>(module: &'a Module, catalogue: &'a Catalogue) -> Vec<Trace<'a>> {
     let mut traces = Vec::new();
     for flag in &catalogue.flags {
-        // Source code can ask for `optnone` and its like, so a few carriers betray no such flag.
-        let is_telling =
-            |carriers: &Carriers| flag.hardening || carriers.count > module.functions / 2;
+        let is_telling = |carriers| flag.hardening || is_throughout(carriers, flag, module);
         for (name, carriers) in &module.attributes {
             if flag.attributes.matches(name) && is_telling(carriers) {
                 traces.push(Trace { flag, mark: Mark::Attribute(name), carriers: Some(carriers) });
@@ -56,6 +54,15 @@ pub fn traces<'a>(module: &'a Module, catalogue: &'a Catalogue) -> Vec<Trace<'a>
         traces.extend(marks.map(|mark| Trace { flag, mark, carriers: None }));
     }
     traces
+}
+
+/// Source code can ask for `optnone` and its like, so they betray a flag only on nearly all the
+/// functions that it would mark.
+fn is_throughout(carriers: &Carriers, flag: &Flag, module: &Module) -> bool {
+    let spared = module.attributes.iter().filter(|(name, _)| flag.spares.matches(name));
+    let markable =
+        spared.fold(module.functions, |rest, (_, spared)| rest.saturating_sub(spared.count));
+    carriers.count >= markable - markable / 10
 }
 
 pub fn hardening_traces<'a>(
@@ -94,4 +101,32 @@ pub fn host_hardening<'a>(
 pub fn device_of(invocation: &Invocation, catalogue: &Catalogue) -> Option<String> {
     let target = invocation.target.clone().filter(|triple| catalogue.is_device(triple));
     target.or_else(|| (!invocation.offload.is_empty()).then(|| listed(&invocation.offload)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn inferred(functions: usize, attributes: &[(&str, usize)]) -> Vec<String> {
+        let carried = |&(name, count): &(&str, usize)| {
+            (name.to_owned(), Carriers { count, examples: Vec::new() })
+        };
+        let attributes = attributes.iter().map(carried).collect();
+        let module = Module { functions, attributes, ..Module::default() };
+        let policy = crate::request::load_policy(None).unwrap();
+        traces(&module, &policy.catalogue).iter().map(|trace| trace.flag.name.clone()).collect()
+    }
+
+    #[test]
+    fn optnone_betrays_o0_only_on_nearly_all_functions_that_can_have_it() {
+        assert_eq!(inferred(100, &[("optnone", 100)]), ["-O0"]);
+        assert_eq!(inferred(100, &[("optnone", 27), ("alwaysinline", 72)]), ["-O0"]);
+        assert!(inferred(100, &[("optnone", 80)]).is_empty());
+        assert!(inferred(100, &[("optnone", 1), ("alwaysinline", 72)]).is_empty());
+    }
+
+    #[test]
+    fn one_function_betrays_hardening() {
+        assert_eq!(inferred(100, &[("sspstrong", 1)]), ["-fstack-protector-strong"]);
+    }
 }

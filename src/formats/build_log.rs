@@ -75,7 +75,7 @@ pub fn read(mut input: impl BufRead) -> Result<BuildLog> {
                     (first_line, 0)
                 });
                 *count += 1;
-                limits::TABLE.check(kept_bytes)?;
+                limits::COMPILE_LINES.check(kept_bytes)?;
             }
         }
         first_line += physical_lines;

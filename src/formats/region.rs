@@ -102,3 +102,17 @@ impl Read for Reader<'_> {
         Ok(count)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_past_the_limit_is_refused_unread() {
+        let file = tempfile::tempfile().unwrap();
+        file.set_len(limits::TABLE.value() + 1).unwrap();
+        let region = Region::of_file(&file).unwrap();
+        assert!(matches!(region.read_all(), Err(Fault::Limit(limits::TABLE))));
+        assert_eq!(*region.peek(limits::TABLE.value(), 4).unwrap(), [0]);
+    }
+}

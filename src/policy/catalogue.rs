@@ -79,6 +79,9 @@ pub struct Flag {
     pub hardening: bool,
     #[serde(default)]
     pub attributes: Patterns,
+    /// Attributes of the functions that the flag leaves alone.
+    #[serde(default)]
+    pub spares: Patterns,
     #[serde(default)]
     pub module_flags: Patterns,
     #[serde(default)]

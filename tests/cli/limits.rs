@@ -98,6 +98,17 @@ fn long_names_are_refused() {
 }
 
 #[test]
+fn names_that_add_up_to_too_much_are_refused() {
+    let tar = Deb::new("a", "all").file("a".repeat(4000), "").data_tar();
+    let entry = tar.strip_suffix(&[0; 1024]).unwrap();
+    let thousand = zstd(entry.repeat(1000).as_slice());
+    refused(
+        &hardened_libclc().with_data_member("data.tar.zst", &thousand.repeat(70)),
+        "all paths in a package: 256 MiB",
+    );
+}
+
+#[test]
 fn a_flood_of_distinct_strings_is_refused() {
     let paths: String =
         (0..5000).map(|number| format!("/usr/lib/llvm-{number}/bin/opt ")).collect();

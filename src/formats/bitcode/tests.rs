@@ -60,6 +60,14 @@ impl Writer {
         self
     }
 
+    /// An abbreviation of that many literal operands.
+    fn abbreviation(mut self, operands: u64) -> Self {
+        self.fixed(2, 2);
+        self.variable(operands, 5);
+        (0..operands).for_each(|_| self.fixed(1, 9));
+        self
+    }
+
     fn end(mut self) -> Self {
         self.fixed(0, 2);
         self.align();
@@ -189,4 +197,27 @@ fn a_record_past_the_limit_is_refused_only_if_it_is_read() {
     );
     let triple = with_attributes(&[]).record(record::MODULE_TRIPLE, &long).finish();
     assert!(matches!(refusal(&triple), Fault::Limit(limits::RECORD_OPERANDS)));
+}
+
+#[test]
+fn abbreviations_are_defined_up_to_the_limit() {
+    let defining =
+        |count| (0..count).fold(with_attributes(&[]), |writer, _| writer.abbreviation(16)).finish();
+    assert_eq!(only_module(&defining(1024)).functions, 1);
+    assert!(matches!(refusal(&defining(1025)), Fault::Limit(limits::ABBREVIATIONS)));
+}
+
+#[test]
+fn attribute_lists_that_add_up_past_the_limit_are_refused() {
+    let quarter = vec![1; limits::MODULE_ITEMS.value() as usize / 4];
+    let lists = with_attributes(&[]).enter(block::ATTRIBUTE_LISTS);
+    let module = (0..4).fold(lists, |writer, _| writer.record(record::ATTRIBUTE_LIST, &quarter));
+    assert!(matches!(refusal(&module.finish()), Fault::Limit(limits::MODULE_ITEMS)));
+}
+
+#[test]
+fn a_crowd_of_modules_is_refused() {
+    let module = Writer::new().enter(block::MODULE).record(record::MODULE_VERSION, &[1]).finish();
+    let crowd = module.repeat(limits::MODULES.value() as usize + 1);
+    assert!(matches!(refusal(&crowd), Fault::Limit(limits::MODULES)));
 }
