@@ -41,9 +41,11 @@ pub fn walk(
         let path = bounded_text(&entry.path_bytes(), &mut name_bytes)?;
         let target = bounded_text(&entry.link_name_bytes().unwrap_or_default(), &mut name_bytes)?;
         let path = normalise(&path);
-        match entry.header().entry_type() {
+        let kind = entry.header().entry_type();
+        let mut content = Whole(entry.by_ref().take(size));
+        match kind {
             EntryType::Regular | EntryType::Continuous => {
-                visit(path, Entry::File { size, content: &mut entry })?
+                visit(path, Entry::File { size, content: &mut content })?
             }
             EntryType::Symlink => visit(path, Entry::Link { target })?,
             EntryType::Link => {
@@ -60,7 +62,7 @@ pub fn walk(
                 )));
             }
         }
-        io::copy(&mut entry, &mut io::sink())?;
+        io::copy(&mut content, &mut io::sink())?;
     }
     expect_padding(&mut archive.into_inner())
 }
@@ -102,6 +104,20 @@ pub fn normalise(path: &str) -> String {
         }
     }
     parts.join("/")
+}
+
+/// The tar crate ends a file quietly where the archive ends.
+struct Whole<R>(io::Take<R>);
+
+impl<R: Read> Read for Whole<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match (self.0.read(buffer)?, self.0.limit()) {
+            (0, missing @ 1..) if !buffer.is_empty() => {
+                Err(io::Error::other(format!("cut short, {missing} bytes before a file's end")))
+            }
+            (length, _) => Ok(length),
+        }
+    }
 }
 
 /// The tar crate reads a long name whole, so reads between two entries are rationed.
