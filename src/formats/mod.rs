@@ -10,6 +10,7 @@ pub mod crash_log;
 pub mod deb;
 pub mod elf;
 pub mod embedded;
+mod ends;
 mod fault;
 mod major;
 pub mod makefile;

@@ -1,4 +1,4 @@
-//! Bounds-checked random access to bytes that are in memory or in a file.
+//! Bounds-checked random access to bytes that are in memory, in a file or in a stream.
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -18,7 +18,18 @@ pub struct Region<'a> {
 #[derive(Clone, Copy)]
 enum Store<'a> {
     Memory(&'a [u8]),
-    File(&'a File),
+    Elsewhere(&'a dyn ReadAt),
+}
+
+pub trait ReadAt {
+    /// Fills all of `buffer`.
+    fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()>;
+}
+
+impl ReadAt for File {
+    fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        self.read_exact_at(buffer, offset)
+    }
 }
 
 impl<'a> From<&'a [u8]> for Region<'a> {
@@ -29,7 +40,11 @@ impl<'a> From<&'a [u8]> for Region<'a> {
 
 impl<'a> Region<'a> {
     pub fn of_file(file: &'a File) -> io::Result<Self> {
-        Ok(Region { store: Store::File(file), start: 0, len: file.metadata()?.len() })
+        Ok(Region::of(file, file.metadata()?.len()))
+    }
+
+    pub fn of(source: &'a dyn ReadAt, len: u64) -> Self {
+        Region { store: Store::Elsewhere(source), start: 0, len }
     }
 
     pub fn len(&self) -> u64 {
@@ -64,9 +79,9 @@ impl<'a> Region<'a> {
         limits::TABLE.check(len)?;
         match store {
             Store::Memory(bytes) => Ok(Cow::Borrowed(&bytes[start as usize..][..len as usize])),
-            Store::File(file) => {
+            Store::Elsewhere(source) => {
                 let mut bytes = vec![0; len as usize];
-                file.read_exact_at(&mut bytes, start)?;
+                source.fill(&mut bytes, start)?;
                 Ok(Cow::Owned(bytes))
             }
         }
@@ -92,11 +107,12 @@ struct Reader<'a>(Region<'a>);
 impl Read for Reader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Region { store, start, len } = &mut self.0;
-        let wanted = (*len).min(buffer.len() as u64) as usize;
-        let count = match store {
-            Store::Memory(bytes) => (&bytes[*start as usize..]).read(&mut buffer[..wanted])?,
-            Store::File(file) => file.read_at(&mut buffer[..wanted], *start)?,
-        };
+        let count = (*len).min(buffer.len() as u64) as usize;
+        let buffer = &mut buffer[..count];
+        match store {
+            Store::Memory(bytes) => buffer.copy_from_slice(&bytes[*start as usize..][..count]),
+            Store::Elsewhere(source) => source.fill(buffer, *start)?,
+        }
         *start += count as u64;
         *len -= count as u64;
         Ok(count)

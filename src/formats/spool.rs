@@ -3,10 +3,13 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 
-use super::Region;
+use super::ends::Ends;
+use super::{Fault, Region, Result};
 
 /// A larger file goes to disk. Nearly every module and most libraries are smaller.
 const IN_MEMORY: u64 = 24 << 20;
+/// Holds the dynamic symbols of a library as large as libLLVM.
+const KEPT_AT_EACH_END: u64 = 8 << 20;
 const COPY_CHUNK: usize = 256 << 10;
 
 /// Holds one file at a time, and reuses its buffer for the next.
@@ -14,9 +17,37 @@ const COPY_CHUNK: usize = 256 << 10;
 pub struct Spool {
     memory: Vec<u8>,
     file: Option<File>,
+    has_lost_bytes: bool,
 }
 
 impl Spool {
+    /// Whether [`Spool::skim`] saves anything on this file, and keeps all of it from `offset` on.
+    pub fn can_skim(&self, size: u64, offset: u64) -> bool {
+        !self.has_lost_bytes && size > 2 * KEPT_AT_EACH_END && offset >= size - KEPT_AT_EACH_END
+    }
+
+    /// Lends a file that `read` passes through once, and then looks up only near its ends.
+    pub fn skim(
+        &mut self,
+        content: impl Read,
+        size: u64,
+        read: impl FnOnce(Region) -> Result<()>,
+    ) -> Result<()> {
+        let ends = Ends::new(content, self.buffer(2 * KEPT_AT_EACH_END as usize));
+        let result = read(Region::of(&ends, size));
+        self.has_lost_bytes = ends.has_failed();
+        if self.has_lost_bytes {
+            Err(Fault::invalid("a part of a file was not kept"))
+        } else {
+            result
+        }
+    }
+
+    /// A skim failed, so the stream must be read again. This spool then holds each file whole.
+    pub fn has_lost_bytes(&self) -> bool {
+        self.has_lost_bytes
+    }
+
     pub fn hold(&mut self, mut content: impl Read, size: u64) -> io::Result<Region<'_>> {
         self.file = None;
         if size <= IN_MEMORY {
@@ -39,7 +70,7 @@ impl Spool {
         if self.memory.len() < size {
             self.memory = Vec::new();
             // Zeroed pages cost nothing until the content really arrives.
-            self.memory = vec![0; size];
+            self.memory = vec![0; size.next_power_of_two()];
         }
         &mut self.memory[..size]
     }

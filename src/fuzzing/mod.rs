@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use crate::audit::{self, Terms};
 use crate::facts::probes::{Plan, Probes};
 use crate::facts::{Inventory, Log, Package, SourceTree};
+use crate::formats::spool::Spool;
 use crate::formats::{Region, bitcode, build_log, control, lossy, makefile, spirv, upload};
 use crate::input::{Scanner, read_deb, source_from_control};
 use crate::policy::{Policy, overrides};
@@ -38,7 +39,7 @@ static PROBES: LazyLock<Probes> =
     LazyLock::new(|| Plan::of(&POLICY).compile().expect("the default probes"));
 
 pub(crate) fn package(bytes: &[u8]) -> Option<Package> {
-    read_deb(bytes, 1, Scanner::new(&PROBES)).ok()
+    read_deb(bytes, 1, Scanner::new(&PROBES), &mut Spool::default()).ok()
 }
 
 /// ELF files and static libraries, with the modules inside them.

@@ -88,8 +88,12 @@ impl Reader {
             return Ok(package);
         }
         let input = Watched { inner: region.reader(), progress: &self.progress };
-        let package =
-            Package { sha256: Some(sha256), ..read_deb(input, threads, self.scanner()?)? };
+        let mut spool = Spool::default();
+        let mut package = read_deb(input, threads, self.scanner()?, &mut spool);
+        if spool.has_lost_bytes() {
+            package = read_deb(region.reader(), threads, self.scanner()?, &mut spool);
+        }
+        let package = Package { sha256: Some(sha256), ..package? };
         if let Some(cache) = &self.cache {
             cache.put(&package);
         }
@@ -97,15 +101,19 @@ impl Reader {
     }
 }
 
-pub fn read_deb(input: impl Read, threads: u32, mut scanner: Scanner) -> formats::Result<Package> {
+pub fn read_deb(
+    input: impl Read,
+    threads: u32,
+    mut scanner: Scanner,
+    spool: &mut Spool,
+) -> formats::Result<Package> {
     let mut deb = Deb::open(input)?;
     let stanza = control::parse_one(&deb.control()?);
     let package = stanza
         .and_then(|stanza| Package::from_fields(|name| stanza.get(name)))
         .map_err(|fault| fault.within("control"))?;
-    let mut spool = Spool::default();
     deb.data(threads, |path, entry| match entry {
-        Entry::File { size, content } => scanner.stream(path, size, content, &mut spool),
+        Entry::File { size, content } => scanner.stream(path, size, content, spool),
         Entry::Link { target } => {
             scanner.link(path, target);
             Ok(())

@@ -18,7 +18,8 @@ use crate::formats::{Fault, Region, Result, lossy, spirv, static_archive};
 use crate::limits;
 
 const OFFLOAD_BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
-const HEAD: u64 = OFFLOAD_BUNDLE_MAGIC.len() as u64;
+/// Holds any magic number, and an ELF file's list of segments.
+const HEAD: u64 = 1024;
 /// A library's name is a path, so it ends within this much.
 const KEPT_TEXT: u64 = limits::PATH.value();
 
@@ -80,9 +81,14 @@ impl<'a> Scanner<'a> {
         mut content: impl Read,
         spool: &mut Spool,
     ) -> Result<()> {
-        let mut head = Vec::new();
+        let mut head = Vec::with_capacity(HEAD as usize);
         content.by_ref().take(HEAD).read_to_end(&mut head)?;
         match Content::of(&path, &head) {
+            Some(Content::Elf)
+                if elf::dynamic_offset(&head).is_some_and(|at| spool.can_skim(size, at)) =>
+            {
+                spool.skim(head.chain(content), size, |file| self.file(path, file))
+            }
             Some(_) => self.file(path, spool.hold(head.chain(content), size)?),
             None => self.file(path, Region::from(head.as_slice())),
         }
@@ -145,14 +151,16 @@ impl<'a> Scanner<'a> {
 
     fn elf(&mut self, path: &str, file: Region) -> Result<()> {
         let Probes { strings, listed_symbols, counted_symbols, .. } = self.probes;
+        let patterns: Vec<_> = strings.iter().map(|(_, pattern)| pattern).collect();
+        // The search comes first, because a skimmed file passes by only once.
+        let matches = self.search(path, file, &patterns)?;
         let filter = SymbolFilter { listed: listed_symbols, counted: counted_symbols };
         let elf = damage_apart(elf::read(file, &filter))?.unwrap_or_else(|damage| {
             self.gap(path, damage);
             Elf::default()
         });
-        let patterns: Vec<_> = strings.iter().map(|(_, pattern)| pattern).collect();
         let mut binary = Binary { path: path.to_owned(), elf, ..Binary::default() };
-        for ((name, _), found) in strings.iter().zip(self.search(path, file, &patterns)?) {
+        for ((name, _), found) in strings.iter().zip(matches) {
             if !found.is_empty() {
                 binary.strings.entry(name.clone()).or_default().extend(found);
             }

@@ -87,41 +87,12 @@ fn a_module_is_found_behind_a_crowd_of_false_magic_numbers() {
         .says("1 of 1 module");
 }
 
-/// Too large to be held in memory.
-fn large_library() -> Deb {
-    Deb::new("libclc-14", "all")
-        .file("usr/lib/a.so", [elf("plain"), vec![0; 25 << 20], bitcode("amdgcn-14-ssp")].concat())
-}
-
-#[test]
-fn a_large_file_is_read_to_its_end_and_leaves_nothing_behind() {
-    let sandbox = Sandbox::new();
-    let deb = large_library();
-    sandbox.write(
-        "a.deb",
-        deb.with_data_member(
-            "data.tar.zst",
-            &zstd::encode_all(deb.data_tar().as_slice(), 1).unwrap(),
-        ),
-    );
-    sandbox.json("check a.deb --no-cache").finds(&HARDENED);
-    assert!(sandbox.list("tmp").is_empty());
-    on_a_full_disk(&sandbox, "check a.deb").refuses(&["a.deb", "cannot write a temporary file"]);
-}
-
-fn on_a_full_disk(sandbox: &Sandbox, arguments: &str) -> Outcome {
-    Outcome::of(sandbox.program("sh").args([
-        "-c",
-        &format!("ulimit -f 1; exec \"$0\" {arguments}"),
-        env!("CARGO_BIN_EXE_ocl-audit"),
-    ]))
-}
-
 #[test]
 fn a_full_disk_leaves_the_old_report_and_no_other_file() {
     let sandbox = Sandbox::with(&[hardened_libclc()]);
     sandbox.write("out/report.json", "old");
-    on_a_full_disk(&sandbox, "check debs --report json=out/report.json")
+    sandbox
+        .on_a_full_disk("check debs --report json=out/report.json")
         .refuses(&["out/report.json"])
         .says("gpu-bitcode-hardening");
     assert_eq!((sandbox.read("out/report.json").as_str(), sandbox.list("out").len()), ("old", 1));

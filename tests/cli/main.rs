@@ -9,6 +9,7 @@ mod differential;
 mod incidents;
 mod inputs;
 mod installed;
+mod large_files;
 mod limits;
 mod overrides;
 mod policy;

@@ -41,15 +41,7 @@ pub fn damaged<E>(region: Region, table: &str) -> impl Fn(E) -> Fault {
 
 impl<'a> Layout<'a> {
     pub fn read(file: Region<'a>) -> Result<Self> {
-        let header =
-            Elf::parse_header(&file.peek(0, LONGEST_HEADER)?).map_err(damaged(file, "header"))?;
-        let class_and_order =
-            header.container().and_then(|class| Ok(Ctx::new(class, header.endianness()?)));
-        let context = class_and_order.map_err(damaged(file, "header"))?;
-        let count = usize::from(header.e_phnum);
-        let table = file.slice(header.e_phoff, (count * ProgramHeader::size(context)) as u64)?;
-        let segments = ProgramHeader::parse(&table.read_all()?, 0, count, context)
-            .map_err(damaged(table, "segments"))?;
+        let (header, context, segments) = read_front(file)?;
         let sections = read_sections(file, &header, context)?;
         let mut layout =
             Layout { file, header, context, segments, sections, section_names: Strings::default() };
@@ -82,6 +74,19 @@ impl<'a> Layout<'a> {
         })?;
         Ok(Strings(self.content(section)?.read_all()?))
     }
+}
+
+pub fn read_front(file: Region) -> Result<(Header, Ctx, Vec<ProgramHeader>)> {
+    let header =
+        Elf::parse_header(&file.peek(0, LONGEST_HEADER)?).map_err(damaged(file, "header"))?;
+    let class_and_order =
+        header.container().and_then(|class| Ok(Ctx::new(class, header.endianness()?)));
+    let context = class_and_order.map_err(damaged(file, "header"))?;
+    let count = usize::from(header.e_phnum);
+    let table = file.slice(header.e_phoff, (count * ProgramHeader::size(context)) as u64)?;
+    let segments = ProgramHeader::parse(&table.read_all()?, 0, count, context)
+        .map_err(damaged(table, "segments"))?;
+    Ok((header, context, segments))
 }
 
 fn read_sections(file: Region, header: &Header, context: Ctx) -> Result<Vec<SectionHeader>> {

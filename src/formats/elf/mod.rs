@@ -9,7 +9,7 @@ mod recorded;
 use std::collections::BTreeSet;
 
 use goblin::elf::header::{ET_DYN, ET_EXEC};
-use goblin::elf::program_header::{PF_X, PT_GNU_RELRO, PT_GNU_STACK};
+use goblin::elf::program_header::{PF_X, PT_DYNAMIC, PT_GNU_RELRO, PT_GNU_STACK};
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +60,14 @@ pub fn read(file: Region, filter: &SymbolFilter) -> Result<Elf> {
         }
     }
     Ok(elf)
+}
+
+/// Where the dynamic section is, from a file's first bytes. Linkers put every table that [`read`]
+/// wants either after it or at the file's start.
+pub fn dynamic_offset(head: &[u8]) -> Option<u64> {
+    let (_, _, segments) = layout::read_front(Region::from(head)).ok()?;
+    let dynamic = segments.iter().find(|segment| segment.p_type == PT_DYNAMIC)?;
+    (dynamic.p_filesz > 0).then_some(dynamic.p_offset)
 }
 
 impl Elf {

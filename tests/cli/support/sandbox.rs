@@ -98,6 +98,11 @@ impl Sandbox {
         Outcome::of(&mut self.command(arguments))
     }
 
+    pub fn on_a_full_disk(&self, arguments: &str) -> Outcome {
+        let script = format!("ulimit -f 1; exec \"$0\" {arguments}");
+        Outcome::of(self.program("sh").args(["-c", &script, env!("CARGO_BIN_EXE_ocl-audit")]))
+    }
+
     pub fn json(&self, arguments: &str) -> Outcome {
         self.run(&format!("{arguments} --format json"))
     }
