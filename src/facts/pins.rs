@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Binary, Package, probes};
 use crate::formats::Major;
 use crate::formats::relations::Alternative;
-use crate::policy::{Catalogue, PinList};
+use crate::policy::{Catalogue, List, PinList};
 use crate::words::joined;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -138,6 +138,8 @@ fn of_binary(binary: &Binary, catalogue: &Catalogue) -> Vec<Pin> {
     let sonames = elf.needed.iter().chain(&elf.soname);
     let versions = catalogue.pins(PinList::SymbolVersions);
     let configurations = catalogue.pins(PinList::Configurations);
+    let stable_apis = catalogue.patterns(List::StableApiSonames);
+    let versions_are_pins = !sonames.clone().any(|name| stable_apis.matches(name));
     let mut pins: Vec<Pin> = sonames
         .filter_map(|name| pin(Origin::Soname, name, catalogue.major_of_soname(name)))
         .collect();
@@ -148,6 +150,7 @@ fn of_binary(binary: &Binary, catalogue: &Catalogue) -> Vec<Pin> {
     pins.extend(
         elf.symbol_versions
             .iter()
+            .filter(|_| versions_are_pins)
             .filter_map(|name| pin(Origin::SymbolVersion, name, versions.major_of(name))),
     );
     pins.extend(

@@ -29,6 +29,7 @@ pub enum List {
     BasePackages,
     ToolchainSources,
     UnversionedPackages,
+    StableApiSonames,
     LlvmSymbols,
     Configurations,
     PoclLibrary,

@@ -51,6 +51,20 @@ fn what_only_looks_like_a_pin_is_none() {
 }
 
 #[test]
+fn a_symbol_version_is_a_pin_unless_it_is_of_libclang() {
+    let libclang = Deb::new("libclang1-14", "amd64")
+        .file(format!("{LIB}/libclang-14.so.13"), elf("libclang-14"));
+    let healthy = check(&[libclang, mesa("uses-libclang-14", "libclang1-14")]);
+    let pins = serde_json::json!(healthy.is_clean().each("packages", "pins")).to_string();
+    assert!(!pins.contains("LLVM_13"), "{pins}");
+
+    let mut library = elf("uses-libclang-14");
+    let soname = memchr::memmem::find(&library, b"libclang").unwrap();
+    library[soname..][..8].copy_from_slice(b"libother");
+    check(&[mesa_from(library, "libclang1-14")]).finds(&[MISMATCH]).says("LLVM_13");
+}
+
+#[test]
 fn what_the_code_says_is_a_pin() {
     let configured = |version| {
         elf_with(
