@@ -13,17 +13,29 @@ struct State<'a, R> {
     /// The stream's start, then a ring of the same length.
     memory: &'a mut [u8],
     has_failed: bool,
+    has_lost_bytes: bool,
 }
 
 impl<'a, R: Read> Ends<'a, R> {
     /// Each end gets half of `memory`.
     pub fn new(content: R, memory: &'a mut [u8]) -> Self {
-        Ends(RefCell::new(State { content, arrived: 0, memory, has_failed: false }))
+        Ends(RefCell::new(State {
+            content,
+            arrived: 0,
+            memory,
+            has_failed: false,
+            has_lost_bytes: false,
+        }))
     }
 
     /// Whether any read failed, whatever its caller made of that.
     pub fn has_failed(&self) -> bool {
         self.0.borrow().has_failed
+    }
+
+    /// Whether a read failed because its bytes were not kept, and not for a fault in the stream.
+    pub fn has_lost_bytes(&self) -> bool {
+        self.0.borrow().has_lost_bytes
     }
 }
 
@@ -52,6 +64,7 @@ impl<R: Read> State<'_, R> {
             let end = offset + place.len() as u64;
             self.advance_to(end)?;
             if offset >= self.kept() && self.arrived - offset > self.kept() {
+                self.has_lost_bytes = true;
                 return Err(io::Error::other("these bytes of the stream were not kept"));
             }
             let (piece, rest) = buffer.split_at_mut(place.len());
@@ -93,6 +106,7 @@ mod tests {
                 let read = ends.fill(&mut bytes, offset as u64).map(|()| bytes.as_slice());
                 assert_eq!(read.ok(), (!is_gone).then_some(&stream[wanted.clone()]));
                 assert_eq!(ends.has_failed(), is_gone);
+                assert_eq!(ends.has_lost_bytes(), is_gone);
                 arrived = arrived.max(wanted.end);
             }
         }
@@ -104,5 +118,6 @@ mod tests {
         let ends = Ends::new(&b"short"[..], &mut memory);
         assert!(ends.fill(&mut [0; 2], 4).is_err());
         assert!(ends.has_failed());
+        assert!(!ends.has_lost_bytes());
     }
 }

@@ -35,15 +35,16 @@ impl Spool {
     ) -> Result<()> {
         let ends = Ends::new(content, self.buffer(2 * KEPT_AT_EACH_END as usize));
         let result = read(Region::of(&ends, size));
-        self.has_lost_bytes = ends.has_failed();
-        if self.has_lost_bytes {
-            Err(Fault::invalid("a part of a file was not kept"))
-        } else {
-            result
+        let has_failed = ends.has_failed();
+        self.has_lost_bytes = ends.has_lost_bytes();
+        match result {
+            // `read` may have taken the failure for damage in the file.
+            Ok(()) if has_failed => Err(Fault::invalid("a part of a file could not be read")),
+            result => result,
         }
     }
 
-    /// A skim failed, so the stream must be read again. This spool then holds each file whole.
+    /// A skim kept too little, so the stream must be read again. Each file is then held whole.
     pub fn has_lost_bytes(&self) -> bool {
         self.has_lost_bytes
     }

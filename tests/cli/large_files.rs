@@ -100,6 +100,15 @@ fn a_tar_that_ends_inside_a_file_is_refused_however_that_file_is_read() {
 }
 
 #[test]
+fn a_damaged_package_is_not_read_a_second_time() {
+    let deb = Deb::new("libclc-14", "all").file("usr/lib/a.so", stretched(Symbols::AtTheStart));
+    let sandbox = Sandbox::new();
+    sandbox.write("a.deb", deb.with_data_member("data.tar", &deb.data_tar()[..GAP]));
+    // A second reading would fail on its temporary file instead.
+    sandbox.on_a_full_disk("check a.deb").refuses(&["a.deb", "cut short"]);
+}
+
+#[test]
 fn a_large_file_is_read_to_its_end_and_leaves_nothing_behind() {
     let sandbox = sandbox_with([elf("plain"), vec![0; 2 * GAP], bitcode("amdgcn-14-ssp")].concat());
     sandbox.json("check a.deb --no-cache").finds(&HARDENED);
