@@ -147,12 +147,13 @@ fn of_binary(binary: &Binary, catalogue: &Catalogue) -> Vec<Pin> {
         static_llvms(binary, catalogue)
             .filter_map(|(version, major)| pin(Origin::Static, version, Some(major))),
     );
-    pins.extend(
-        elf.symbol_versions
-            .iter()
-            .filter(|_| versions_are_pins)
-            .filter_map(|name| pin(Origin::SymbolVersion, name, versions.major_of(name))),
-    );
+    if versions_are_pins {
+        pins.extend(
+            elf.symbol_versions
+                .iter()
+                .filter_map(|name| pin(Origin::SymbolVersion, name, versions.major_of(name))),
+        );
+    }
     pins.extend(
         binary
             .found(probes::CONFIGURATION)

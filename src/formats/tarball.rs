@@ -7,6 +7,7 @@ use tar::EntryType;
 
 use super::{Fault, Result};
 use crate::limits::{self, Limit};
+use crate::words::counted;
 
 pub enum Entry<'a> {
     File {
@@ -113,7 +114,8 @@ impl<R: Read> Read for Whole<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match (self.0.read(buffer)?, self.0.limit()) {
             (0, missing @ 1..) if !buffer.is_empty() => {
-                Err(io::Error::other(format!("cut short, {missing} bytes before a file's end")))
+                let missing = counted(missing as usize, "byte");
+                Err(io::Error::other(format!("cut short, {missing} before a file's end")))
             }
             (length, _) => Ok(length),
         }
