@@ -1,5 +1,6 @@
 //! Input past a limit is refused by the limit's name.
 
+use std::fs::File;
 use std::io::{self, Read};
 
 use crate::support::stack::{hardened_libclc, libclc};
@@ -129,4 +130,25 @@ fn endless_text_is_refused() {
     sandbox.run("check a.gz").refuses(&["over the limit on one line of a build log"]);
     sandbox.write("debian/control", "Source: a\n").write("debian/rules", "\n".repeat(100_001));
     sandbox.run("check .").refuses(&["over the limit on lines of debian/rules"]);
+}
+
+#[test]
+fn saved_facts_past_a_gibibyte_are_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", r#"{"schema": 1,"#);
+    let file = File::options().append(true).open(sandbox.path("a.json")).unwrap();
+    file.set_len((1 << 30) + 1).unwrap();
+    sandbox.run("check a.json").refuses(&["a.json: ", "over the limit on saved JSON: 1 GiB"]);
+}
+
+#[test]
+fn compile_lines_that_add_up_to_too_much_are_refused() {
+    let padding = "a".repeat(1 << 20);
+    let log: String = (0..65)
+        .map(|number| format!("clang -target amdgcn -c a.cl -f{number}{padding}\n"))
+        .collect();
+    Sandbox::new()
+        .write("a.log", log)
+        .run("check a.log")
+        .refuses(&["a.log: ", "over the limit on the distinct device compile lines"]);
 }
