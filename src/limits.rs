@@ -1,7 +1,9 @@
 //! The sizes past which an input is refused. `docs/limits.md` is generated from them.
 
 use std::fmt;
+use std::fs::File;
 use std::io::{self, Read};
+use std::path::Path;
 
 const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
@@ -102,6 +104,13 @@ impl Limit {
         let mut bytes = Vec::new();
         self.guard(reader).read_to_end(&mut bytes)?;
         Ok(bytes)
+    }
+
+    /// A file whose size is past the limit is refused unread. A pipe has no size, so it is guarded.
+    pub fn read_file(self, path: &Path) -> io::Result<Vec<u8>> {
+        let file = File::open(path)?;
+        self.check(file.metadata()?.len())?;
+        self.read_all(file)
     }
 }
 

@@ -89,8 +89,8 @@ fn scan(
     let qualified = info.join(format!("{}:{}.list", package.name, package.architecture));
     let list =
         if qualified.exists() { qualified } else { info.join(format!("{}.list", package.name)) };
-    let names = File::open(&list)
-        .and_then(|file| limits::NAMES.read_all(file))
+    let names = limits::NAMES
+        .read_file(&list)
         .map_err(|cause| Fault::from(cause).within(list.display()))?;
     let mut scanner = reader.scanner()?;
     for (name, count) in

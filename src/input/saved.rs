@@ -1,6 +1,5 @@
 //! Facts that `inspect --format json` saved.
 
-use std::fs::File;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -26,10 +25,7 @@ struct Document {
 
 /// `None` for JSON that is not from `inspect`.
 pub fn read(path: &Path) -> Result<Option<Inventory>, Error> {
-    let file = File::open(path).in_file(path)?;
-    // The limit is large, so a file past it is refused by its size and not after reading that much.
-    limits::SAVED_FACTS.check(file.metadata().in_file(path)?.len()).in_file(path)?;
-    let bytes = limits::SAVED_FACTS.read_all(file).in_file(path)?;
+    let bytes = limits::SAVED_FACTS.read_file(path).in_file(path)?;
     parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).in_file(path)
 }
 
