@@ -39,7 +39,8 @@ are passed over, and an attribute in an unknown encoding makes the module unchec
 
 ## Sizes
 
-An input past one of these limits is refused at once, by its name and the limit's, with status 1.
+An input past one of these limits is refused by its name and the limit's, with status 1. Reading
+stops at the limit, or sooner.
 A link that takes more steps than the limit is a finding, as it is an error for the kernel.
 Below the limits, memory does not grow with a file's size. A large file is read as it is unpacked,
 or else held in a nameless file in `TMPDIR`, which then needs room for it. This page is
