@@ -26,6 +26,7 @@ mod formats;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzzing;
+mod graph;
 mod input;
 mod limits;
 #[cfg(test)]
@@ -34,8 +35,13 @@ mod policy;
 mod report;
 mod request;
 mod rules;
+mod saved;
+mod scan;
 mod scratch;
 mod severity;
+mod stack;
+mod summary;
+mod transition;
 mod triage;
 mod words;
 

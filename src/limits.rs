@@ -1,4 +1,4 @@
-//! The sizes past which an input is refused. `docs/limits.md` is generated from them.
+//! The sizes past which an input is refused, or a file in it is a gap. `docs/limits.md` is generated from them.
 
 use std::fmt;
 use std::fs::File;
@@ -26,13 +26,19 @@ pub const CONTROL_MEMBER: Limit = bytes("the control member, expanded", 64 * MIB
 pub const DATA_MEMBER: Limit = bytes("the data member, expanded", 32 * GIB);
 pub const ENTRIES: Limit = count("entries in a package", 1_000_000);
 pub const WINDOW: Limit = bytes("the decompressor window", GIB);
+pub const NESTED_WINDOW: Limit = bytes("the decompressor window inside a file", 128 * MIB);
+pub const DEPTH: Limit = count("containers inside one another", 16);
+/// A file may expand to this many times its size, and [`EXPANSION`] more.
+pub const EXPANSION_FACTOR: u64 = 100;
+pub const EXPANSION: Limit = bytes("a file's expansion beyond 100 times its size", 256 * MIB);
+pub const TOTAL_EXPANSION: Limit = bytes("the expansion of all files in a package", 32 * GIB);
 pub const BLOCK_NESTING: Limit = count("nesting of bitcode blocks", 64);
 pub const LINKS_FOLLOWED: Limit = count("links followed", 40);
 pub const TAR_HEADER: Limit = bytes("the headers of one tar entry", MIB);
 pub const PATH: Limit = bytes("a path or link target", 4096);
 pub const NAMES: Limit = bytes("all paths in a package", 256 * MIB);
-pub const MODULES: Limit = count("modules in a package", 100_000);
-pub const FACTS: Limit = bytes("the facts of a package, as JSON", 512 * MIB);
+pub const MODULES: Limit = count("modules and code objects in a package", 100_000);
+pub const FACTS: Limit = bytes("the facts of a package", 512 * MIB);
 pub const TABLE: Limit = bytes("one symbol or string table", 64 * MIB);
 pub const MODULE_ITEMS: Limit = count("values or metadata in a module", 4_000_000);
 pub const RECORD_OPERANDS: Limit = count("operands of a record that is read", 1_000_000);
@@ -48,11 +54,15 @@ pub const CRASH_LOG: Limit = bytes("a log given to triage", 64 * MIB);
 pub const SAVED_FACTS: Limit = bytes("saved JSON", GIB);
 
 #[cfg(test)]
-pub const ALL: [Limit; 23] = [
+pub const ALL: &[Limit] = &[
     CONTROL_MEMBER,
     DATA_MEMBER,
     ENTRIES,
     WINDOW,
+    NESTED_WINDOW,
+    DEPTH,
+    EXPANSION,
+    TOTAL_EXPANSION,
     BLOCK_NESTING,
     LINKS_FOLLOWED,
     TAR_HEADER,

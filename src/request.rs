@@ -5,14 +5,17 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::audit::{self, Report, Terms};
+use crate::audit::{self, Report, Settings};
 use crate::error::Error;
-use crate::facts::{Inventory, Stack, Survey};
+use crate::facts::Inventory;
 use crate::formats::Major;
-use crate::input::{self, Gathered, Selection};
+use crate::input::{self, Gathered, Reader, Selection, SuiteChoice, Suites};
 use crate::policy::overrides::{self, Override};
 use crate::policy::{self, Policy, Source};
 use crate::rules;
+use crate::stack::Stack;
+use crate::summary::AuditSummary;
+use crate::transition::{Request, Transition};
 
 /// What to audit, and by which policy.
 ///
@@ -27,13 +30,13 @@ pub struct Audit {
 }
 
 impl Audit {
-    /// An audit by the default policy. Until it has an input, it takes the source tree that is the
+    /// An audit by the default policy. Until it has an input, it takes the source tree around the
     /// current folder, and the last build of that.
     pub fn new() -> Self {
         Audit::default()
     }
 
-    /// Adds a package, .changes, .buildinfo, build log, source tree, folder or saved JSON to judge.
+    /// Adds a package, .changes, .dsc, .buildinfo, build log, source tree, folder or saved JSON to judge.
     pub fn input(mut self, path: impl Into<PathBuf>) -> Self {
         self.selection.inputs.push(path.into());
         self
@@ -72,41 +75,76 @@ impl Audit {
     pub fn check(&self) -> Result<Report, Error> {
         let policy = load_policy(self.policy.as_deref())?;
         // A mistake in a file that the user names shows before the long part of the work.
-        let given = self
-            .overrides
-            .as_ref()
-            .map(|file| load_overrides(std::slice::from_ref(file), &policy))
-            .transpose()?;
-        let Gathered { mut inventory, overrides_files, .. } = self.gather(&policy);
-        let overrides = given.map_or_else(|| load_overrides(&overrides_files, &policy), Ok)?;
+        let given = self.overrides.as_ref().map(|file| {
+            overrides::parse(&file.display().to_string(), &input::read_text(file)?, &policy)
+        });
+        let given = given.transpose()?;
+        let reader = Reader::new(&self.selection, &policy);
+        let Gathered { mut inventory, overrides: files, .. } = self.gather(&policy, &reader);
+        let of_trees = || {
+            let parsed =
+                files.into_iter().map(|file| overrides::parse(&file.name, &file.text?, &policy));
+            parsed
+                .collect::<Result<Vec<_>, Error>>()
+                .map(|lists| lists.into_iter().flatten().collect())
+        };
+        let overrides = given.map_or_else(of_trees, Ok)?;
         if inventory.has_nothing_to_judge() {
             self.refuse_empty(&mut inventory);
         }
-        Ok(audit::judge(&inventory, self.terms(&policy, &overrides)))
+        Ok(audit::judge(&inventory, self.settings(&policy, &overrides)))
     }
 
-    pub(crate) fn inspect(&self) -> Result<(Survey, Inventory), Error> {
+    pub(crate) fn inspect(&self) -> Result<(AuditSummary, Inventory), Error> {
         let policy = load_policy(self.policy.as_deref())?;
-        let mut inventory = self.gather(&policy).inventory;
-        if inventory.has_nothing_to_judge() && inventory.builds.is_empty() {
+        let mut inventory = self.gather(&policy, &Reader::new(&self.selection, &policy)).inventory;
+        if inventory.has_nothing_to_judge() && inventory.buildinfos.is_empty() {
             self.refuse_empty(&mut inventory);
         }
-        Ok((Survey::of(&Stack::new(&inventory, &policy.catalogue)), inventory))
+        Ok((AuditSummary::of(&Stack::new(&inventory, &policy.catalogue)), inventory))
     }
 
-    /// The rules decide what is fetched from the archive, and what is fetched may make them want more.
-    fn gather(&self, policy: &Policy) -> Gathered {
-        let mut gathered = Gathered::new(&self.selection, policy);
+    pub(crate) fn transition(
+        &self,
+        choice: &SuiteChoice,
+        from: Major,
+        to: Option<Major>,
+    ) -> Result<Transition, Error> {
+        let policy = load_policy(self.policy.as_deref())?;
+        let reader = Reader::new(&self.selection, &policy);
+        let read = self.selection.all.then(|| {
+            let inventory = Gathered::new(&self.selection, &policy.catalogue, &reader).inventory;
+            AuditSummary::of(&Stack::new(&inventory, &policy.catalogue))
+        });
+        let indexes = Suites::new(choice, &reader)?.indexes()?;
+        let suite = &choice.names.join(",");
+        if indexes.sources.trim().is_empty() {
+            return Err(Error::new(format!("suite {suite}"), "it has no Sources index"));
+        }
+        let request = Request {
+            suite,
+            from,
+            to,
+            sources: &indexes.sources,
+            binaries: &indexes.binaries,
+            read: read.as_ref(),
+        };
+        Ok(Transition::new(&request, &policy.catalogue))
+    }
+
+    /// The rules decide what is fetched from a suite, and what is fetched may make them want more.
+    fn gather<'a>(&self, policy: &Policy, reader: &'a Reader) -> Gathered<'a> {
+        let mut gathered = Gathered::new(&self.selection, &policy.catalogue, reader);
         while gathered.can_fetch()
-            && gathered.fetch(&audit::wanted(&gathered.inventory, self.terms(policy, &[])))
+            && gathered.fetch(&audit::wanted(&gathered.inventory, self.settings(policy, &[])))
         {
         }
         gathered
     }
 
-    fn terms<'a>(&self, policy: &'a Policy, overrides: &'a [Override]) -> Terms<'a> {
+    fn settings<'a>(&self, policy: &'a Policy, overrides: &'a [Override]) -> Settings<'a> {
         let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
-        Terms { policy, overrides, expected_llvm: self.expected_llvm, today }
+        Settings { policy, overrides, expected_llvm: self.expected_llvm, today }
     }
 
     fn refuse_empty(&self, inventory: &mut Inventory) {
@@ -128,16 +166,4 @@ pub fn load_policy(choice: Option<&Path>) -> Result<Policy, Error> {
         }
         Policy::from_file(Source { name: &name, text: &input::read_text(choice)? }, &built_in)
     })
-}
-
-fn load_overrides(files: &[PathBuf], policy: &Policy) -> Result<Vec<Override>, Error> {
-    let mut all = Vec::new();
-    for file in files {
-        all.extend(overrides::parse(
-            &file.display().to_string(),
-            &input::read_text(file)?,
-            policy,
-        )?);
-    }
-    Ok(all)
 }

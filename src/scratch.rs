@@ -1,7 +1,7 @@
 //! Temporary files that an interrupt or a full disk does not leave behind.
 
 use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -36,8 +36,11 @@ impl Folder {
     }
 }
 
-/// Replaces `path` with `bytes` whole, or leaves it as it was.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// Replaces `path` with all that `write` gives, or leaves it as it was.
+pub fn write_atomically(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
     let _no_interrupt = folders();
     let folder =
         path.parent().filter(|folder| *folder != "").unwrap_or(Path::new(".")).canonicalize()?;
@@ -46,7 +49,9 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
         .tempfile_in(folder)
         // The temporary name that the error carries means nothing to the user.
         .map_err(|error| io::Error::from(error.kind()))?;
-    file.as_file_mut().write_all(bytes)?;
+    let mut buffered = BufWriter::new(file.as_file_mut());
+    write(&mut buffered).and_then(|()| buffered.flush())?;
+    drop(buffered);
     file.persist(path)?;
     Ok(())
 }

@@ -25,6 +25,16 @@ impl Severity {
     }
 }
 
+impl<'de> serde::Deserialize<'de> for Severity {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        Severity::named(&name).ok_or_else(|| {
+            let expected = crate::words::listed(Severity::FALLING);
+            serde::de::Error::custom(format!("unknown severity `{name}`, expected {expected}"))
+        })
+    }
+}
+
 impl fmt::Display for Severity {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(match self {

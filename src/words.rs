@@ -50,3 +50,12 @@ pub fn without_credentials(text: &str) -> String {
         LazyLock::new(|| Regex::new(r"://[^/\s]*@").expect("a valid pattern"));
     USER.replace_all(text, "://").into_owned()
 }
+
+/// `280 MB`, `4.1 GB`.
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        0..1_000_000 => format!("{} kB", bytes.div_ceil(1000)),
+        1_000_000..1_000_000_000 => format!("{} MB", bytes / 1_000_000),
+        _ => format!("{:.1} GB", bytes as f64 / 1e9),
+    }
+}

@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::confirm;
-use crate::rules::{Basis, Doubt, Location, Observation, Party, Rule};
+use crate::policy::PackagingFile;
+use crate::rules::{Basis, Location, Observation, PackageRef, Rule, Undecided, reported_on};
 use crate::severity::Severity;
 
 /// One cause of trouble in one package.
@@ -15,9 +18,9 @@ use crate::severity::Severity;
 pub struct Finding {
     /// The rule's id, such as `gpu-bitcode-hardening`.
     pub rule: String,
-    /// The severity that the policy gives the rule.
+    /// Its severity under the policy.
     pub severity: Severity,
-    /// The audited package that answers for it.
+    /// The audited package that it is reported on.
     pub package: String,
     /// That package's architecture, or `source`.
     pub architecture: String,
@@ -27,7 +30,10 @@ pub struct Finding {
     pub paths: Vec<String>,
     /// Whether an override covers it.
     pub overridden: bool,
-    pub(crate) override_reason: Option<String>,
+    pub(crate) override_reason: Option<Arc<str>>,
+    /// What breaks, in words that follow the package's name.
+    pub(crate) breaks: String,
+    pub(crate) suite: Option<String>,
     pub(crate) version: String,
     pub(crate) source: String,
     pub(crate) source_version: String,
@@ -40,6 +46,11 @@ pub struct Finding {
     pub(crate) confirm: Vec<String>,
     pub(crate) references: Vec<String>,
     pub(crate) fingerprint: String,
+    /// The command that fetches the package on which `confirm` runs.
+    #[serde(skip)]
+    pub(crate) download: Option<String>,
+    #[serde(skip)]
+    pub(crate) fixed_in: PackagingFile,
     #[serde(skip)]
     pub(crate) key: String,
     #[serde(skip)]
@@ -61,30 +72,31 @@ pub struct Unchecked {
     pub(crate) needs: BTreeSet<String>,
 }
 
-fn answering(parties: &[Party]) -> Party {
-    parties.iter().find(|party| party.is_subject).cloned().unwrap_or_default()
-}
-
 impl Finding {
-    pub(super) fn new(rule: &Rule, observation: Observation) -> Self {
-        let party = answering(&observation.parties);
+    /// With `sets_severity`, the policy gives all findings of the rule one level.
+    pub(super) fn new(rule: &Rule, observation: Observation, sets_severity: bool) -> Self {
+        let subject = reported_on(&observation.involved).cloned().unwrap_or_default();
         let is_stack_wide = observation.stack_wide.is_some();
-        let architecture = observation.stack_wide.unwrap_or(party.architecture);
-        let owner = if is_stack_wide { "" } else { &party.package };
+        let architecture = observation.stack_wide.unwrap_or(subject.architecture);
+        let owner = if is_stack_wide { "" } else { &subject.package };
         Finding {
             fingerprint: fingerprint(&[rule.id, owner, &architecture, &observation.key]),
             rule: rule.id.to_owned(),
-            severity: rule.severity,
-            package: party.package,
+            severity: observation.severity.filter(|_| !sets_severity).unwrap_or(rule.severity),
+            breaks: observation.breaks.unwrap_or_else(|| rule.breaks.to_owned()),
+            suite: subject.suite,
+            fixed_in: rule.fixed_in,
+            download: observation.sample.package.as_ref().map(confirm::download_command),
+            package: subject.package,
             architecture,
             message: observation.message,
             paths: observation.paths.into_iter().collect(),
             overridden: false,
             override_reason: None,
-            version: party.version,
-            source: party.source,
-            source_version: party.source_version,
-            involves: observation.parties.into_iter().map(|party| party.package).collect(),
+            version: subject.version,
+            source: subject.source,
+            source_version: subject.source_version,
+            involves: observation.involved.into_iter().map(|subject| subject.package).collect(),
             basis: observation.basis,
             evidence: observation.evidence,
             location: observation.location,
@@ -103,14 +115,15 @@ impl Finding {
 }
 
 impl Unchecked {
-    pub(super) fn new(rule: &Rule, doubt: Doubt) -> Self {
-        let Party { package, architecture, .. } = answering(&doubt.parties);
+    pub(super) fn new(rule: &Rule, undecided: Undecided) -> Self {
+        let PackageRef { package, architecture, .. } =
+            reported_on(&undecided.involved).cloned().unwrap_or_default();
         Unchecked {
             package,
             architecture,
             rule: rule.id.to_owned(),
-            reason: doubt.reason,
-            needs: doubt.needs,
+            reason: undecided.reason,
+            needs: undecided.needs,
         }
     }
 }

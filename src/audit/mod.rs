@@ -1,6 +1,7 @@
 //! Runs the rules, and applies the policy's severities and the overrides.
 
 mod confirm;
+mod coverage;
 mod finding;
 mod overriding;
 
@@ -13,16 +14,18 @@ pub use self::confirm::generic_commands;
 pub use self::finding::{Finding, Unchecked, fingerprint};
 use self::overriding::Overrides;
 use crate::error::Error;
-use crate::facts::{Inventory, Stack, Survey};
+use crate::facts::Inventory;
 use crate::formats::Major;
 use crate::policy::Policy;
 use crate::policy::overrides::Override;
-use crate::rules::{self, Case, Check, Party, Rule};
+use crate::rules::{self, Check, PackageRef, Rule, RuleContext};
 use crate::severity::Severity;
+use crate::stack::Stack;
+use crate::summary::AuditSummary;
 
 /// What packages are judged by.
 #[derive(Clone, Copy)]
-pub struct Terms<'a> {
+pub struct Settings<'a> {
     pub policy: &'a Policy,
     pub expected_llvm: Option<Major>,
     pub overrides: &'a [Override],
@@ -35,7 +38,7 @@ pub struct Terms<'a> {
 /// It is clean only if [`errors`](Self::errors) is empty too, and it says nothing of what is
 /// [`unchecked`](Self::unchecked).
 pub struct Report {
-    pub(crate) survey: Survey,
+    pub(crate) summary: AuditSummary,
     pub(crate) findings: Vec<Finding>,
     pub(crate) unchecked: Vec<Unchecked>,
     pub(crate) rules: Vec<RuleRun>,
@@ -46,9 +49,10 @@ pub struct RuleRun {
     pub id: String,
     pub severity: Severity,
     pub summary: String,
+    pub breaks: String,
     pub harm: String,
     pub fix: String,
-    pub parties: Vec<Party>,
+    pub subjects: Vec<PackageRef>,
 }
 
 impl Report {
@@ -64,7 +68,7 @@ impl Report {
 
     /// The inputs that were refused.
     pub fn errors(&self) -> &[Error] {
-        &self.survey.errors
+        &self.summary.errors
     }
 
     pub(crate) fn live_findings(&self) -> impl Iterator<Item = &Finding> {
@@ -83,54 +87,66 @@ fn enabled(policy: &Policy) -> Vec<Rule<'_>> {
 }
 
 /// The unread context packages that some rule needs, as indices into the context.
-pub fn wanted(inventory: &Inventory, terms: Terms) -> BTreeSet<usize> {
-    let stack = Stack::new(inventory, &terms.policy.catalogue);
-    let case = Case::new(&stack, terms.expected_llvm);
-    let members = enabled(terms.policy).into_iter().flat_map(|rule| rule.run(&case).wanted);
+pub fn wanted(inventory: &Inventory, settings: Settings) -> BTreeSet<usize> {
+    let stack = Stack::new(inventory, &settings.policy.catalogue);
+    let context = RuleContext::new(&stack, settings.expected_llvm);
+    let members = enabled(settings.policy).into_iter().flat_map(|rule| rule.run(&context).wanted);
     members.filter_map(|index| index.checked_sub(inventory.subjects.len())).collect()
 }
 
-pub fn judge(inventory: &Inventory, terms: Terms) -> Report {
-    let stack = Stack::new(inventory, &terms.policy.catalogue);
-    let case = Case::new(&stack, terms.expected_llvm);
-    let rules = enabled(terms.policy);
-    let mut overrides = Overrides::new(terms.overrides, terms.today);
+pub fn judge(inventory: &Inventory, settings: Settings) -> Report {
+    let stack = Stack::new(inventory, &settings.policy.catalogue);
+    let context = RuleContext::new(&stack, settings.expected_llvm);
+    let rules = enabled(settings.policy);
+    let mut overrides = Overrides::new(settings.overrides, settings.today);
     let mut report = Report {
-        survey: Survey::of(&stack),
+        summary: AuditSummary::of(&stack),
         findings: Vec::new(),
         unchecked: Vec::new(),
         rules: Vec::new(),
     };
     for rule in &rules {
-        let verdicts = rule.run(&case);
-        let parties = rule.parties(&case);
+        let mut output = rule.run(&context);
+        coverage::mark(rule, &context, &mut output);
+        let subjects = rule.subjects(&context);
+        let sets_severity = settings.policy.sets_severity(rule.id);
         report.findings.extend(
-            verdicts.observations.into_iter().map(|observation| overrides.apply(rule, observation)),
+            output
+                .observations
+                .into_iter()
+                .map(|observation| overrides.apply(rule, observation, sets_severity)),
         );
-        overrides.note_judged(rule, &parties, &verdicts.doubts);
+        overrides.note_judged(rule, &subjects, &output.undecided);
         report
             .unchecked
-            .extend(verdicts.doubts.into_iter().map(|doubt| Unchecked::new(rule, doubt)));
+            .extend(output.undecided.into_iter().map(|item| Unchecked::new(rule, item)));
         report.rules.push(RuleRun {
             id: rule.id.to_owned(),
             severity: rule.severity,
             summary: rule.summary.to_owned(),
+            breaks: rule.breaks.to_owned(),
             harm: rule.harm.to_owned(),
             fix: rule.fix.to_owned(),
-            parties,
+            subjects,
         });
     }
     if let Some(rule) = rules.iter().find(|rule| matches!(rule.check, Check::Overrides)) {
         report.findings.extend(
-            overrides.unused().into_iter().map(|observation| overrides.apply(rule, observation)),
+            overrides
+                .unused()
+                .into_iter()
+                .map(|observation| overrides.apply(rule, observation, true)),
         );
     }
     report.findings.sort_by_cached_key(|finding| {
         (finding.overridden, Reverse(finding.severity), finding.order())
     });
-    // A package for all architectures is judged on each, mostly with the same result.
-    report.findings.dedup();
     finding::keep_fingerprints_apart(&mut report.findings);
+    let involved: BTreeSet<&String> =
+        report.findings.iter().flat_map(|finding| &finding.involves).collect();
+    for package in &mut report.summary.context {
+        package.bears_on_subjects |= involved.contains(&package.name);
+    }
     report.unchecked.sort();
     report.unchecked.dedup();
     report

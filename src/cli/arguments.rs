@@ -1,14 +1,15 @@
 //! The command line. The man pages and completions are generated from it.
 
+use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
+use super::formats::{self, OfCheck, OfDiff, OfInspect, OfTransition, OfTriage, Offer};
+use crate::facts::Shard;
 use crate::formats::Major;
-use crate::report::diff::DiffFormat;
-use crate::report::triage::TriageFormat;
-use crate::report::{CheckFormat, InspectFormat};
+use crate::report::Format;
 use crate::severity::Severity;
 
 /// Audit the LLVM bitcode, build flags and LLVM pins in Debian's OpenCL packages
@@ -34,7 +35,7 @@ pub enum Command {
         #[command(flatten)]
         judging: Judging,
         #[command(flatten)]
-        output: Output<CheckFormat>,
+        output: Output<OfCheck>,
     },
     /// Show LLVM pins and embedded build flags, with no verdict
     #[command(after_long_help = include_str!("help/inspect.txt"))]
@@ -42,7 +43,7 @@ pub enum Command {
         #[command(flatten)]
         inputs: Inputs,
         #[command(flatten)]
-        output: Output<InspectFormat>,
+        output: Output<OfInspect>,
     },
     /// Show what changed in pins, flags and findings
     #[command(after_long_help = include_str!("help/diff.txt"))]
@@ -52,11 +53,31 @@ pub enum Command {
         /// The input to compare with it
         new: PathBuf,
         #[command(flatten)]
+        context: Context,
+        #[command(flatten)]
         reading: Reading,
         #[command(flatten)]
         judging: Judging,
         #[command(flatten)]
-        output: Output<DiffFormat>,
+        output: Output<OfDiff>,
+    },
+    /// Show who must move from one LLVM major to another, in which order, and what blocks it
+    #[command(after_long_help = include_str!("help/transition.txt"))]
+    #[command(mut_arg("suite", |suite| suite.required(true).help("The Debian suites")))]
+    Transition {
+        /// The major to leave
+        #[arg(long, value_name = "N")]
+        from: Major,
+        /// The major to move to
+        #[arg(long, value_name = "M")]
+        to: Option<Major>,
+        /// Also read the packages, to find those that hold N without saying so
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        reading: Reading,
+        #[command(flatten)]
+        output: Output<OfTransition>,
     },
     /// Name the LLVM versions and known issues in a crash log
     #[command(after_long_help = include_str!("help/triage.txt"))]
@@ -66,7 +87,7 @@ pub enum Command {
         #[command(flatten)]
         policy: PolicyChoice,
         #[command(flatten)]
-        output: Output<TriageFormat>,
+        output: Output<OfTriage>,
     },
     /// List the rules, or explain one in full
     #[command(after_long_help = include_str!("help/explain.txt"))]
@@ -86,9 +107,9 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Inputs {
-    /// A .deb, .ddeb, .udeb, .changes, .buildinfo, build log, source tree, folder, or JSON from inspect
+    /// A .deb, .ddeb, .udeb, .changes, .dsc, .buildinfo, build log, source tree, folder, or JSON from inspect
     ///
-    /// With no INPUT in a source tree, it takes that tree and its last build.
+    /// With no INPUT inside a source tree, it takes that tree and its newest build.
     #[arg(value_name = "INPUT")]
     pub paths: Vec<PathBuf>,
     /// Read what dpkg has installed
@@ -97,18 +118,42 @@ pub struct Inputs {
     /// Read what is installed under DIR; implies --installed
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub root: Option<PathBuf>,
+    /// Read every package of the suite that may hold GPU code, bitcode or LLVM
+    #[arg(long, requires = "suite")]
+    pub all: bool,
+    /// Read only part I of N of those packages
+    #[arg(long, value_name = "I/N", requires = "all", value_parser = shard)]
+    pub shard: Option<Shard>,
+    #[command(flatten)]
+    pub context: Context,
     #[command(flatten)]
     pub reading: Reading,
 }
 
 #[derive(Args)]
-pub struct Reading {
+pub struct Context {
     /// Consult these packages and do not judge them; repeatable
     #[arg(long, value_name = "PATH")]
     pub context: Vec<PathBuf>,
-    /// Take context from this Debian suite; with nothing else to read, audit the suite's stack
-    #[arg(long, value_name = "SUITE")]
-    pub suite: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Reading {
+    /// Take context from these Debian suites; with nothing else to read, audit their stack
+    ///
+    /// `auto` is the suite that the .changes or the changelog names. An overlay, such as experimental
+    /// or trixie-backports, brings its base.
+    #[arg(long, value_name = "A[,B]", value_delimiter = ',')]
+    pub suite: Vec<String>,
+    /// The suite's components
+    #[arg(
+        long,
+        value_name = "C[,D]",
+        value_delimiter = ',',
+        default_value = "main",
+        requires = "suite"
+    )]
+    pub component: Vec<String>,
     /// The suite's architectures [default: those of the inputs, or else this system's]
     #[arg(long, value_name = "A[,B]", value_delimiter = ',', requires = "suite")]
     pub arch: Vec<String>,
@@ -140,22 +185,27 @@ pub struct Judging {
     /// The override file [default: debian/ocl-audit-overrides of the source tree]
     #[arg(long, value_name = "FILE")]
     pub overrides: Option<PathBuf>,
-    /// Demand that each driver is on this LLVM major
+    /// Demand that each driver, device library and source tree is on this LLVM major
     #[arg(long, value_name = "N")]
     pub expect_llvm: Option<Major>,
     /// Exit with status 2 for a finding of this level or above
     #[arg(long, value_name = "LEVEL", default_value = "error", ignore_case = true)]
     pub fail_on: FailOn,
+    /// Exit with status 1 if anything is unchecked
+    #[arg(long)]
+    pub fail_on_unchecked: bool,
 }
 
 #[derive(Args)]
-pub struct Output<F: ValueEnum + Send + Sync + 'static> {
+pub struct Output<O: Offer> {
     /// The format of standard output
-    #[arg(long, value_name = "F", default_value = "table", ignore_case = true, value_enum)]
-    pub format: F,
+    #[arg(long, value_name = "F", default_value = "table", ignore_case = true, value_parser = formats::parser::<O>())]
+    pub format: Format,
     /// Also write format F to FILE, from the same scan; repeatable
-    #[arg(long, value_name = "F=FILE", value_parser = report_file::<F>)]
-    pub report: Vec<(F, PathBuf)>,
+    #[arg(long, value_name = "F=FILE", value_parser = formats::report_file::<O>)]
+    pub report: Vec<(Format, PathBuf)>,
+    #[arg(skip)]
+    offer: PhantomData<O>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -177,15 +227,12 @@ impl FailOn {
     }
 }
 
-fn report_file<F: ValueEnum>(text: &str) -> Result<(F, PathBuf), String> {
-    let formats = F::value_variants()
-        .iter()
-        .filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned()));
-    let parsed = text
-        .split_once('=')
-        .filter(|(_, file)| !["", "-"].contains(file))
-        .and_then(|(format, file)| Some((F::from_str(format, true).ok()?, file.into())));
-    parsed.ok_or_else(|| {
-        format!("expected F=FILE, where F is one of {}", crate::words::listed(formats))
-    })
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let numbers = text.split_once('/').and_then(|(number, of)| {
+        Some((number.trim().parse::<u16>().ok()?, of.trim().parse::<u16>().ok()?))
+    });
+    let valid = numbers.filter(|(number, of)| (1..=*of).contains(number));
+    valid
+        .map(|(number, of)| Shard { number: number.into(), of: of.into() })
+        .ok_or("expected I/N, where I is from 1 to N")
 }

@@ -1,6 +1,7 @@
 //! The `ocl-audit` command: arguments in, text and an exit status out.
 
 pub(crate) mod arguments;
+mod formats;
 mod output;
 mod progress;
 mod signals;
@@ -13,15 +14,14 @@ use clap::{CommandFactory, Parser};
 
 use self::arguments::{Arguments, Command, Inputs, Judging, Reading};
 use self::output::Console;
-use crate::audit::Finding;
+use crate::audit::{Finding, Unchecked};
 use crate::diff::Diff;
 use crate::error::Error;
 use crate::formats::lossy;
-use crate::input::{self, Selection, Suite};
-use crate::report;
+use crate::input::{self, Selection, SuiteChoice};
 use crate::request::{Audit, load_policy};
-use crate::rules;
 use crate::triage::Triage;
+use crate::{report, rules};
 
 /// The numbers are lintian's.
 #[derive(Clone, Copy)]
@@ -50,37 +50,56 @@ fn execute(command: Command, console: &Console) -> Result<Status, Error> {
     match command {
         Command::Check { inputs, judging, output } => {
             let report = judged(audit_of(inputs), &judging).check()?;
-            let status = status(report.errors(), report.live_findings(), &judging);
-            console.emit(&output, |format, run| {
-                report::check(
-                    &report,
-                    format,
-                    report::Run { fail_on: judging.fail_on.threshold(), ..run },
-                )
+            let status =
+                status(report.errors(), report.live_findings(), report.unchecked(), &judging);
+            let fail_on = judging.fail_on.threshold();
+            console.emit(&output, |format, run, out| {
+                report::check(&report, format, report::Run { fail_on, ..run }, out)
             })?;
             Ok(status)
         }
         Command::Inspect { inputs, output } => {
-            let (survey, inventory) = audit_of(inputs).inspect()?;
-            let status = complain(&survey.errors);
-            console
-                .emit(&output, |format, run| report::inspect(&survey, &inventory, format, run))?;
+            let (summary, inventory) = audit_of(inputs).inspect()?;
+            let status = complain(&summary.errors);
+            console.emit(&output, |format, run, out| {
+                report::inspect(&summary, &inventory, format, run, out)
+            })?;
             Ok(status)
         }
-        Command::Diff { old, new, reading, judging, output } => {
-            let audit = judged(audit_with(reading), &judging);
+        Command::Diff { old, new, context, reading, judging, output } => {
+            let mut audit = judged(audit_with(reading, false), &judging);
+            audit.selection.context = context.context;
             let (old, new) = (audit.clone().input(old).check()?, audit.input(new).check()?);
             let diff = Diff::between(&old, &new);
-            let status =
-                status(diff.errors.iter().copied(), diff.new_findings.iter().copied(), &judging);
-            console.emit(&output, |format, run| report::diff::render(&diff, format, run))?;
+            let status = status(
+                diff.errors.iter().copied(),
+                diff.new_findings.iter().copied(),
+                diff.unchecked,
+                &judging,
+            );
+            console
+                .emit(&output, |format, run, out| report::diff::render(&diff, format, run, out))?;
+            Ok(status)
+        }
+        Command::Transition { from, to, all, reading, output } => {
+            if to == Some(from) {
+                return Err(Error::new("transition", "--from and --to are the same major"));
+            }
+            let audit = audit_with(reading, all);
+            let transition =
+                audit.transition(&audit.selection.suite.clone().unwrap_or_default(), from, to)?;
+            let status = complain(&transition.errors);
+            console.emit(&output, |format, run, out| {
+                report::transition::render(&transition, format, run, out)
+            })?;
             Ok(status)
         }
         Command::Triage { log, policy, output } => {
             let policy = load_policy(policy.policy.as_deref())?;
             let triage = Triage::of(&input::read_crash_log(log.as_deref())?, &policy);
-            console
-                .emit(&output, |format, run| report::triage::render(&triage, format, run.style))?;
+            console.emit(&output, |format, run, out| {
+                report::triage::render(&triage, format, run, out)
+            })?;
             Ok(Status::Clean)
         }
         Command::Explain { rule, policy } => explain(rule, policy.policy.as_deref(), console),
@@ -106,26 +125,36 @@ fn explain(id: Option<String>, policy: Option<&Path>, console: &Console) -> Resu
 }
 
 fn audit_of(inputs: Inputs) -> Audit {
-    let mut audit = audit_with(inputs.reading);
+    let mut audit = audit_with(inputs.reading, inputs.all);
+    audit.selection.context = inputs.context.context;
+    audit.selection.shard = inputs.shard;
     audit.selection.inputs = inputs.paths;
     audit.selection.installed = inputs.root.or(inputs.installed.then(|| PathBuf::from("/")));
     audit
 }
 
-fn audit_with(reading: Reading) -> Audit {
-    let Reading { context, suite, arch, mirror, keyring, policy, jobs, no_cache } = reading;
-    let architectures = arch
+fn audit_with(reading: Reading, all: bool) -> Audit {
+    let Reading { suite, component, arch, mirror, keyring, policy, jobs, no_cache } = reading;
+    let trimmed =
+        |names: Vec<String>| Vec::from_iter(names.iter().map(|name| name.trim().to_owned()));
+    let architectures = trimmed(arch)
         .iter()
-        .map(|name| name.trim().to_ascii_lowercase())
-        .filter(|name| !name.is_empty())
+        .filter(|it| !it.is_empty())
+        .map(|it| it.to_ascii_lowercase())
         .collect();
-    let suite = suite.map(|name| Suite { name, architectures, mirror, keyring });
+    let choice = SuiteChoice {
+        names: trimmed(suite),
+        architectures,
+        components: trimmed(component),
+        mirror,
+        keyring,
+    };
     let selection = Selection {
-        context,
-        suite,
+        suite: Some(choice).filter(|choice| !choice.names.is_empty()),
+        all,
         jobs,
         no_cache,
-        progress: progress::on_terminal(),
+        progress: progress::on_standard_error(all),
         ..Selection::default()
     };
     Audit { selection, policy: policy.policy, ..Audit::default() }
@@ -138,6 +167,7 @@ fn judged(audit: Audit, judging: &Judging) -> Audit {
 fn status<'a>(
     errors: impl IntoIterator<Item = &'a Error>,
     mut findings: impl Iterator<Item = &'a Finding>,
+    unchecked: &[Unchecked],
     judging: &Judging,
 ) -> Status {
     let fails = judging
@@ -145,6 +175,12 @@ fn status<'a>(
         .threshold()
         .is_some_and(|threshold| findings.any(|finding| finding.severity >= threshold));
     match complain(errors) {
+        Status::Clean if judging.fail_on_unchecked && !unchecked.is_empty() => {
+            complain([&Error::new(
+                "--fail-on-unchecked",
+                format!("{} could not be made", crate::words::counted(unchecked.len(), "check")),
+            )])
+        }
         Status::Clean if fails => Status::Findings,
         status => status,
     }

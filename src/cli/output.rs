@@ -1,15 +1,14 @@
 //! Standard output and report files.
 
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 use std::{env, fs};
 
-use clap::ValueEnum;
-
 use super::arguments::Output;
+use super::formats::Offer;
 use crate::error::{Error, InFile};
 use crate::formats::lossy;
-use crate::report::{Run, Style, TOOL};
+use crate::report::{Format, Run, Style, TOOL};
 use crate::scratch;
 
 /// Narrower text no longer holds a table, and wider text is hard to read.
@@ -39,10 +38,10 @@ impl Console {
     }
 
     /// Tries every destination, and then gives the first failure.
-    pub fn emit<F: ValueEnum + Copy + Send + Sync>(
+    pub fn emit<O: Offer>(
         &self,
-        output: &Output<F>,
-        render: impl Fn(F, Run) -> String,
+        output: &Output<O>,
+        render: impl Fn(Format, Run, &mut dyn Write) -> io::Result<()>,
     ) -> Result<(), Error> {
         let run = |style| Run {
             command: &self.command,
@@ -51,10 +50,10 @@ impl Console {
             style,
         };
         let files = output.report.iter().map(|(format, path)| {
-            write_report(path, &render(*format, run(Style::PIPE))).in_file(path)
+            write_report(path, |out| render(*format, run(Style::PIPE), out)).in_file(path)
         });
         let results: Vec<_> = files.collect();
-        let printed = print(&render(output.format, run(self.style)));
+        let printed = print_with(|out| render(output.format, run(self.style), out));
         results.into_iter().chain([printed]).collect()
     }
 }
@@ -70,10 +69,14 @@ fn as_typed(argument: &str) -> String {
     }
 }
 
-/// A reader that has gone away, such as `head`, wants no more and no complaint.
 pub fn print(text: &str) -> Result<(), Error> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    print_with(|out| out.write_all(text.as_bytes()))
+}
+
+/// A reader that has gone away, such as `head`, wants no more and no complaint.
+fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    let mut stdout = BufWriter::new(io::stdout().lock());
+    match write(&mut stdout).and_then(|()| stdout.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(Error::new("standard output", cause))
         }
@@ -81,13 +84,17 @@ pub fn print(text: &str) -> Result<(), Error> {
     }
 }
 
-fn write_report(path: &Path, text: &str) -> io::Result<()> {
+fn write_report(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
     let real_path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     // A pipe, a device or /dev/stdout must be written to, not replaced.
     if path.parent().is_some_and(|folder| folder == "/dev" || folder == "/dev/fd")
         || path.metadata().is_ok_and(|metadata| !metadata.is_file())
     {
-        return fs::File::options().append(true).open(path)?.write_all(text.as_bytes());
+        let mut stream = BufWriter::new(fs::File::options().append(true).open(path)?);
+        return write(&mut stream).and_then(|()| stream.flush());
     }
-    scratch::write_atomically(&real_path, text.as_bytes())
+    scratch::write_atomically(&real_path, write)
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::facts::{ModuleGroup, OtherInput, Profile, Survey};
 use crate::formats::Major;
+use crate::summary::{AuditSummary, ModuleGroup, OtherInput, PackageSummary};
 
 pub struct Item<'a> {
     pub identity: Identity<'a>,
@@ -28,43 +28,53 @@ impl Identity<'_> {
 }
 
 impl<'a> Item<'a> {
-    pub fn all_in(survey: &'a Survey) -> Vec<Self> {
-        survey
+    pub fn all_in(audit: &'a AuditSummary) -> Vec<Self> {
+        audit
             .packages
             .iter()
             .map(Item::of_package)
-            .chain(survey.others.iter().map(Item::of_other))
+            .chain(audit.others.iter().map(Item::of_other))
             .collect()
     }
 
-    fn of_package(profile: &'a Profile) -> Self {
-        let Profile { name, architecture, version, host, targets, .. } = profile;
+    fn of_package(package: &'a PackageSummary) -> Self {
+        let PackageSummary { name, architecture, version, host, targets, .. } = package;
         let of_groups = |part: fn(&ModuleGroup) -> &BTreeSet<String>| {
             targets.iter().flat_map(part).cloned().collect()
         };
-        let relations = profile.pins.iter().filter(|pin| pin.field.is_some());
+        let relations = package.pins.iter().filter(|pin| pin.field.is_some());
         Item {
             identity: Identity {
                 name,
                 architecture,
                 version,
-                llvm: profile.llvm,
+                llvm: package.llvm,
                 kind: Identity::PACKAGE,
             },
-            component: profile.component.as_deref(),
+            component: package.component.as_deref(),
             aspects: vec![
-                ("declared LLVM", profile.declared()),
-                ("linked LLVM", profile.linked()),
+                ("declared LLVM", package.declared()),
+                ("linked LLVM", package.linked()),
                 ("LLVM relations", relations.map(|pin| pin.text.clone()).collect()),
-                ("bitcode producer", profile.producers()),
+                ("bitcode producer", package.producers()),
                 (
                     "modules",
                     [targets.iter().map(|group| group.modules).sum::<usize>().to_string()].into(),
                 ),
                 ("targets", of_groups(|group| &group.triples)),
                 ("target CPUs", of_groups(|group| &group.cpus)),
-                ("inferred flags", profile.inferred_flags()),
-                ("recorded flags", profile.recorded_flags()),
+                ("GPU targets", package.gpu_targets.clone()),
+                ("GPU compiler", package.gpu_compilers.clone()),
+                (
+                    "code object version",
+                    package
+                        .code_objects
+                        .iter()
+                        .filter_map(|it| Some(it.version?.to_string()))
+                        .collect(),
+                ),
+                ("inferred flags", package.inferred_flags()),
+                ("recorded flags", package.recorded_flags()),
                 ("host hardening", host.hardening.clone()),
                 ("host flags", host.recorded_flags.iter().cloned().collect()),
                 ("configuration", host.configurations.clone()),

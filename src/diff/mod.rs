@@ -50,7 +50,7 @@ type Place<'a> = (&'a str, &'a str);
 
 impl<'a> Diff<'a> {
     pub fn between(old: &'a Report, new: &'a Report) -> Self {
-        let pairs = pairing::pair(Item::all_in(&old.survey), Item::all_in(&new.survey));
+        let pairs = pairing::pair(Item::all_in(&old.summary), Item::all_in(&new.summary));
         let mut packages: Vec<_> =
             pairs.into_iter().map(|(old, new)| PackageDiff::of(old, new)).collect();
         // What one side lacks may be the very input that it refused.

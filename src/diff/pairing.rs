@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::item::{Identity, Item};
 use crate::facts::stem;
-use crate::formats::architecture::ALL;
+use crate::formats::packaging::architecture::ALL;
 
 type Pair<'a> = (Option<Item<'a>>, Option<Item<'a>>);
 

@@ -1,52 +1,58 @@
 //! What the files of a package hold.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::probes;
+use super::{Fact, Gap, Place, file_name};
 use crate::formats::Major;
-use crate::formats::bitcode::Module;
-use crate::formats::elf::Elf;
+use crate::formats::device::bitcode::Module;
+use crate::formats::device::code_object::CodeObject;
+use crate::formats::device::spirv::{self, Callers};
+use crate::formats::host::elf::Elf;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Contents {
     pub files: BTreeSet<String>,
     /// Each link with its target.
     pub links: BTreeMap<String, String>,
-    pub modules: Vec<StoredModule>,
+    pub bitcode: Vec<BitcodeModule>,
+    pub spirv: Vec<SpirvModule>,
+    pub code_objects: Vec<StoredCodeObject>,
+    /// The ELF files for the host whose tables could be read.
     pub binaries: Vec<Binary>,
     /// The start of each ICD file and linker search list.
     pub texts: BTreeMap<String, String>,
-    /// Files that start as bitcode or SPIR-V and are cut short or malformed.
+    /// Files that start as bitcode or SPIR-V and are cut short or malformed. Each is a gap too.
     pub unreadable: Vec<Damage>,
-    /// Other files that could not be read in full.
-    pub gaps: Vec<Damage>,
+    pub gaps: Vec<Gap>,
     /// The names of the strings that ELF files were searched for.
     pub searched: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct StoredModule {
-    pub path: String,
-    pub format: ModuleFormat,
-    /// Where an embedded module lies in its file.
-    pub offset: Option<u64>,
-    pub size: Option<u64>,
-    pub spirv_version: Option<String>,
-    /// Of SPIR-V, only the generator and the triple are filled in.
-    pub code: Module,
+#[derive(Clone, Debug, PartialEq)]
+pub struct BitcodeModule {
+    pub place: Place,
+    /// Shared among the modules of a package that read alike.
+    pub code: Arc<Module>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ModuleFormat {
-    LlvmBitcode,
-    Spirv,
+#[derive(Clone, Debug, PartialEq)]
+pub struct SpirvModule {
+    pub place: Place,
+    pub header: spirv::Header,
+    /// `None` for an embedded module, whose end is not known.
+    pub imports: Option<BTreeMap<String, Callers>>,
 }
 
-/// An ELF file.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredCodeObject {
+    pub place: Place,
+    /// Shared among the code objects of a package that read alike.
+    pub code: Arc<CodeObject>,
+}
+
+/// An ELF file for the host.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Binary {
     pub path: String,
     pub elf: Elf,
@@ -54,7 +60,7 @@ pub struct Binary {
     pub strings: BTreeMap<String, BTreeSet<String>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Damage {
     pub path: String,
     pub cause: String,
@@ -73,13 +79,26 @@ impl Contents {
         self.files.iter().chain(self.links.keys()).map(String::as_str)
     }
 
-    pub fn bitcode(&self) -> impl Iterator<Item = &StoredModule> {
-        self.modules.iter().filter(|module| module.format == ModuleFormat::LlvmBitcode)
+    /// Each distinct module with the places that hold it, so that it need be judged only once.
+    pub fn distinct_bitcode(&self) -> Vec<(&Module, Vec<&BitcodeModule>)> {
+        let mut groups: Vec<(&Module, Vec<_>)> = Vec::new();
+        let mut positions = HashMap::new();
+        for module in &self.bitcode {
+            let position = *positions.entry(Arc::as_ptr(&module.code)).or_insert_with(|| {
+                groups.push((&module.code, Vec::new()));
+                groups.len() - 1
+            });
+            groups[position].1.push(module);
+        }
+        groups
     }
 
-    /// The files that could not be read in full, for whichever cause.
-    pub fn damage(&self) -> impl Iterator<Item = &Damage> {
-        self.unreadable.iter().chain(&self.gaps)
+    pub fn gaps_in(&self, facts: &[Fact]) -> impl Iterator<Item = &Gap> {
+        self.gaps.iter().filter(|gap| gap.hides(facts))
+    }
+
+    pub fn is_complete(&self, facts: &[Fact]) -> bool {
+        self.gaps_in(facts).next().is_none()
     }
 
     /// Whether anything lies below `folder`.
@@ -91,34 +110,30 @@ impl Contents {
         ];
         next.into_iter().flatten().any(|path| path.starts_with(&prefix))
     }
+
+    pub fn binary(&self, path: &str) -> Option<&Binary> {
+        self.binaries.iter().rfind(|binary| binary.path == path)
+    }
 }
 
-impl StoredModule {
+impl BitcodeModule {
     pub fn triple(&self) -> &str {
-        self.code.triple.as_deref().unwrap_or_default()
+        self.code.triple()
     }
 
     /// The major that wrote it, if upstream's writer or a build of it did.
     pub fn written_by(&self) -> Option<Major> {
-        let version = self.code.producer.as_ref()?.strip_prefix("LLVM")?;
-        Major::in_version(version).filter(|_| self.format == ModuleFormat::LlvmBitcode)
+        Major::in_version(self.code.producer.as_ref()?.strip_prefix("LLVM")?)
     }
 }
 
 impl Binary {
-    pub fn found(&self, probe: &str) -> impl Iterator<Item = &str> {
+    pub fn found(&self, probe: &str) -> impl Iterator<Item = &str> + use<'_> {
         self.strings.get(probe).into_iter().flatten().map(String::as_str)
-    }
-
-    /// For a libLLVM, whether its ABI-breaking checks are on.
-    pub fn abi_checks(&self) -> Option<bool> {
-        let [on, off] = [probes::ABI_CHECKS_ON, probes::ABI_CHECKS_OFF]
-            .map(|symbol| self.elf.exports.contains(symbol));
-        (on != off).then_some(on)
     }
 
     /// Whether the dynamic linker would take this file for `name`.
     pub fn answers_to(&self, name: &str) -> bool {
-        self.elf.soname.as_deref() == Some(name) || super::file_name(&self.path) == name
+        self.elf.soname.as_deref() == Some(name) || file_name(&self.path) == name
     }
 }

@@ -2,22 +2,68 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Log, Package, SourceTree};
+use super::{Build, Log, Package, SourceTree, UnreadSource};
 use crate::error::Error;
-use crate::formats::architecture::ALL;
-use crate::formats::upload::Buildinfo;
+use crate::formats::packaging::architecture::ALL;
+use crate::formats::packaging::upload::Buildinfo;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inventory {
     pub subjects: Vec<Package>,
     pub context: Vec<Package>,
     pub sources: Vec<SourceTree>,
-    pub builds: Vec<Buildinfo>,
+    pub unread_sources: Vec<UnreadSource>,
+    pub builds: Vec<Build>,
+    pub buildinfos: Vec<Buildinfo>,
     pub logs: Vec<Log>,
     /// The inputs that were refused.
     pub errors: Vec<Error>,
+    /// All that was read, found or given.
+    pub inputs: Vec<Input>,
+    /// The suites whose indexes were read. What no package at hand provides, they lack.
+    pub suites: Vec<SuiteRead>,
+    pub sweep: Option<Sweep>,
+    /// Those of an installed system.
+    pub icds: Vec<IcdFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub struct IcdFile {
+    pub path: String,
+    /// The name on its first line, and the file that this leads to.
+    pub library: String,
+    pub resolves_to: Option<String>,
+    pub owner: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+pub struct Input {
+    pub path: String,
+    pub kind: &'static str,
+    /// Whether another input led to it, as a .changes does to its packages.
+    #[serde(skip)]
+    pub is_part: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SuiteRead {
+    pub name: String,
+    pub architectures: Vec<String>,
+}
+
+/// How `--all` chose its packages.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sweep {
+    pub chosen_by: Vec<String>,
+    /// Empty if it was done in one run.
+    pub shards: Vec<Shard>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shard {
+    /// From 1.
+    pub number: usize,
+    pub of: usize,
 }
 
 impl Inventory {
@@ -26,6 +72,16 @@ impl Inventory {
         self.context.extend(other.context);
         extend_distinct(&mut self.sources, other.sources);
         extend_distinct(&mut self.builds, other.builds);
+        extend_distinct(&mut self.buildinfos, other.buildinfos);
+        extend_distinct(&mut self.unread_sources, other.unread_sources);
+        extend_distinct(&mut self.suites, other.suites);
+        extend_distinct(&mut self.icds, other.icds);
+        self.inputs.extend(other.inputs);
+        if let Some(Sweep { chosen_by, shards }) = other.sweep {
+            let sweep = self.sweep.get_or_insert_default();
+            extend_distinct(&mut sweep.chosen_by, chosen_by);
+            extend_distinct(&mut sweep.shards, shards);
+        }
         extend_distinct(&mut self.logs, other.logs);
         extend_distinct(&mut self.errors, other.errors);
     }
@@ -40,11 +96,22 @@ impl Inventory {
     /// Only what can be consulted: its packages and builds, and what could not be read.
     pub fn into_context(mut self) -> Inventory {
         self.context.append(&mut self.subjects);
-        Inventory { sources: Vec::new(), logs: Vec::new(), ..self }
+        let Inventory { context, buildinfos, errors, inputs, .. } = self;
+        Inventory { context, buildinfos, errors, inputs, ..Inventory::default() }
+    }
+
+    /// Whether a suite's index tells all that there is for `architecture`.
+    pub fn knows_all_of(&self, architecture: &str) -> bool {
+        let mut known = self.suites.iter().flat_map(|suite| &suite.architectures);
+        known.any(|name| name == architecture || architecture == ALL)
     }
 
     pub fn has_nothing_to_judge(&self) -> bool {
-        self.subjects.is_empty() && self.sources.is_empty() && self.logs.is_empty()
+        self.subjects.is_empty()
+            && self.sources.is_empty()
+            && self.logs.is_empty()
+            && self.icds.is_empty()
+            && self.sweep.is_none()
     }
 
     /// Puts everything in a fixed order, each package once, and lets subjects replace their namesakes.
@@ -55,8 +122,13 @@ impl Inventory {
                 identity(later) == identity(earlier) && (later.sha256.is_some() || later == earlier)
             });
         }
-        let replaced = Namesakes::of(&self.subjects);
-        self.context.retain(|package| !replaced.include(package));
+        // Another version in a suite stays beside a subject from that suite, since some may need it.
+        let replaced = Namesakes::of(self.subjects.iter().filter(|it| it.listed.is_none()));
+        let judged: HashSet<_> = self.subjects.iter().map(identity).collect();
+        self.context
+            .retain(|package| !replaced.include(package) && !judged.contains(&identity(package)));
+        let mut seen = HashSet::new();
+        self.inputs.retain(|input| seen.insert((input.path.clone(), input.kind)));
         self.errors.sort();
         self.errors.dedup();
     }
@@ -66,7 +138,7 @@ impl Inventory {
 pub struct Namesakes(HashMap<String, HashSet<String>>);
 
 impl Namesakes {
-    pub fn of(packages: &[Package]) -> Self {
+    pub fn of<'a>(packages: impl IntoIterator<Item = &'a Package>) -> Self {
         let mut names: HashMap<String, HashSet<String>> = HashMap::new();
         for package in packages {
             names.entry(package.name.clone()).or_default().insert(package.architecture.clone());

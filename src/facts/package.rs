@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::Contents;
-use crate::formats::relations::{self, Alternative, Dependency};
-use crate::formats::{Result, control};
+use crate::formats::Result;
+use crate::formats::packaging::architecture::ALL;
+use crate::formats::packaging::control;
+use crate::formats::packaging::relations::{self, Alternative, Dependency};
 
 pub const DEPENDS: &[&str] = &["Pre-Depends", "Depends"];
 pub const PROVIDES: &[&str] = &["Provides"];
+const EXCLUDES: &[&str] = &["Breaks", "Conflicts"];
 pub const BUILT_USING: &[&str] = &["Built-Using", "Static-Built-Using"];
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Package {
     pub name: String,
     pub version: String,
@@ -21,11 +22,28 @@ pub struct Package {
     pub source_version: String,
     pub section: String,
     pub synopsis: String,
-    /// By field name. Breaks, Conflicts and Replaces say nothing of what a package uses.
+    /// What it uses and provides, by field name.
     pub relations: BTreeMap<String, Vec<Dependency>>,
+    /// Breaks and Conflicts.
+    pub excludes: BTreeMap<String, Vec<Dependency>>,
+    /// `Multi-Arch: foreign`: it meets the dependencies of any architecture.
+    pub is_foreign: bool,
+    /// The processors in `X-Rocm-Gpu-Architecture`.
+    pub declared_gpus: Option<Vec<String>>,
+    /// Set for a package from a suite.
+    pub listed: Option<Listed>,
     pub sha256: Option<String>,
     /// `None` for a package that is only known from an archive's index.
     pub contents: Option<Contents>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listed {
+    pub suite: String,
+    /// False in experimental and backports, from which a package is taken only if no other will do.
+    pub is_preferred: bool,
+    /// An index may still hold older versions.
+    pub is_newest: bool,
 }
 
 /// A package's name without what changes at a transition: `libpocl` for `libpocl2t64`.
@@ -53,7 +71,20 @@ impl Package {
                 );
             }
         }
+        // No verdict rests on these alone, so an item that cannot be read is left out.
+        let excludes = EXCLUDES.iter().filter_map(|name| {
+            let items = field(name)?.split(',').filter_map(|item| item.parse().ok()).collect();
+            Some((name.to_string(), items))
+        });
+        let gpus = |list: String| {
+            let names = list.split(|c: char| c.is_whitespace() || ",;".contains(c));
+            names.filter(|name| !name.is_empty()).map(str::to_ascii_lowercase).collect()
+        };
         Ok(Package {
+            excludes: excludes.collect(),
+            is_foreign: field("Multi-Arch").is_some_and(|it| it.eq_ignore_ascii_case("foreign")),
+            declared_gpus: field("X-Rocm-Gpu-Architecture").map(gpus),
+            listed: None,
             architecture: required("Architecture")?.to_ascii_lowercase(),
             source: if source.is_empty() { name.clone() } else { source },
             source_version: source_version.unwrap_or_else(|| version.clone()),
@@ -96,6 +127,18 @@ impl Package {
             })
     }
 
+    /// Whether dpkg would refuse to have both.
+    pub fn clashes_with(&self, other: &Package) -> bool {
+        [(self, other), (other, self)].iter().any(|(one, other)| {
+            let excluded = one.excludes.values().flatten().flat_map(|item| &item.alternatives);
+            excluded.into_iter().any(|wanted| other.satisfies(wanted))
+        })
+    }
+
+    pub fn is_on(&self, architecture: &str) -> bool {
+        [architecture, ALL].contains(&self.architecture.as_str())
+    }
+
     pub fn upstream_version(&self) -> &str {
         let version = relations::without_epoch(&self.version);
         version.rsplit_once('-').map_or(version, |(upstream, _)| upstream)
@@ -106,7 +149,7 @@ impl Package {
         format!("{}_{}_{}.deb", self.name, self.version, self.architecture)
     }
 
-    /// What was read of the package: nothing, if only its index entry is known.
+    /// Empty for an index entry. A closure names such a package among its needs.
     pub fn contents(&self) -> &Contents {
         static NOTHING: std::sync::LazyLock<Contents> = std::sync::LazyLock::new(Contents::default);
         self.contents.as_ref().unwrap_or(&NOTHING)

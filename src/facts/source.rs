@@ -1,14 +1,10 @@
-//! What a source tree, a .buildinfo and a build log say.
+//! What a source tree, a .changes and a build log say.
 
-use serde::{Deserialize, Serialize};
+use crate::formats::logs::build_log::BuildLog;
+use crate::formats::packaging::relations::Dependency;
+use crate::formats::packaging::{architecture, makefile};
 
-use crate::formats::build_log::BuildLog;
-use crate::formats::relations::{Alternative, Dependency};
-use crate::formats::upload::Buildinfo;
-use crate::formats::{architecture, makefile};
-use crate::policy::{Catalogue, Kind};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct SourceTree {
     pub name: String,
     /// Empty if the tree has no changelog.
@@ -18,9 +14,33 @@ pub struct SourceTree {
     /// Each with its line in debian/control.
     pub build_depends: Vec<(usize, Dependency)>,
     pub rules: Vec<makefile::Line>,
+    /// The packages that a build with no build profile makes.
+    pub binaries: Vec<BinaryStanza>,
+    /// The suite that its changelog names.
+    pub distribution: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
+pub struct BinaryStanza {
+    pub name: String,
+    pub architectures: Vec<String>,
+}
+
+/// A source package that an upload lists, and whose packaging could not be read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UnreadSource {
+    pub name: String,
+    pub cause: String,
+}
+
+/// A binary .changes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Build {
+    pub source: String,
+    pub distribution: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Log {
     pub file_name: String,
     /// These three are taken from the file's name, as sbuild and debuild form it.
@@ -37,15 +57,4 @@ impl SourceTree {
             self.architectures.iter().filter(|name| *name != architecture::ALL).cloned().collect();
         architecture::known().filter(move |name| architecture::list_matches(&specific, name))
     }
-}
-
-/// The toolchain packages that were installed for a build, each with its exact version.
-pub fn llvm_packages<'a>(
-    build: &'a Buildinfo,
-    catalogue: &Catalogue,
-) -> impl Iterator<Item = &'a Alternative> {
-    let installed = build.installed.iter().flat_map(|dependency| &dependency.alternatives);
-    installed.filter(|package| {
-        catalogue.kind_of(package.name()).is_some_and(|kind| kind != Kind::Driver)
-    })
 }

@@ -18,6 +18,9 @@ pub enum Fault {
     Limit(#[from] Limit),
     #[error(transparent)]
     Io(#[from] io::Error),
+    /// The machine is at fault, so nothing about the package follows from it.
+    #[error("cannot write a temporary file (see TMPDIR): {0}")]
+    NoRoom(io::Error),
 }
 
 impl Fault {

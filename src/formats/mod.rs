@@ -1,31 +1,17 @@
-//! Bytes to typed values. Nothing here knows a package name or a rule.
+//! Bytes to typed values, grouped by what they read. Nothing here knows a package name or a rule.
 
-pub mod architecture;
-pub mod bitcode;
-pub mod build_log;
-pub mod command_line;
-pub mod compression;
-pub mod control;
-pub mod crash_log;
-pub mod deb;
-pub mod elf;
-pub mod embedded;
-mod ends;
+pub mod bytes;
+pub mod containers;
+pub mod device;
 mod fault;
+pub mod host;
+pub mod logs;
 mod major;
-pub mod makefile;
-mod region;
-pub mod relations;
-pub mod shell;
-pub mod spirv;
-pub mod spool;
-pub mod static_archive;
-pub mod tarball;
-pub mod upload;
+pub mod packaging;
 
+pub use bytes::Region;
 pub use fault::{Fault, Result};
 pub use major::Major;
-pub use region::Region;
 
 pub fn lossy(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()

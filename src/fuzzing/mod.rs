@@ -3,15 +3,21 @@
 
 use std::sync::LazyLock;
 
-use crate::audit::{self, Terms};
-use crate::facts::probes::{Plan, Probes};
-use crate::facts::{Inventory, Log, Package, SourceTree};
-use crate::formats::spool::Spool;
-use crate::formats::{Region, bitcode, build_log, control, lossy, makefile, spirv, upload};
-use crate::input::{Scanner, read_deb, source_from_control};
-use crate::policy::{Policy, overrides};
-use crate::report::{self, CheckFormat, Run, Style};
+use crate::audit::{self, Settings};
+use crate::facts::{Contents, Inventory, Log, Package, SourceTree};
+use crate::formats::bytes::Spool;
+use crate::formats::device::{bitcode, spirv};
+use crate::formats::logs::build_log;
+use crate::formats::packaging::{control, makefile, upload};
+use crate::formats::{Region, lossy};
+use crate::input::{read_deb, source_from_control};
+use crate::policy::{Policy, Source, overrides};
+use crate::report::{self, Format, Run, Style};
+use crate::scan::Scanner;
+use crate::scan::probes::{Plan, Probes};
+use crate::transition::{Request, Transition};
 use crate::triage::Triage;
+use crate::{rules, saved};
 
 /// Gives whether the bytes were accepted.
 pub type Target = fn(&[u8]) -> bool;
@@ -20,7 +26,17 @@ pub type Target = fn(&[u8]) -> bool;
 pub const TARGETS: &[(&str, Target)] = &[
     ("bitcode", |bytes| bitcode::read_file(Region::from(bytes)).is_ok()),
     ("spirv", |bytes| spirv::read(Region::from(bytes)).is_ok()),
-    ("binary", binary),
+    ("binary", file),
+    ("containers", file),
+    ("offload", file),
+    ("code-object", file),
+    ("policy", |bytes| {
+        let text = lossy(bytes);
+        Policy::from_file(Source { name: "policy", text: &text }, &rules::built_in_ids())
+            .is_ok_and(|it| Plan::of(&it).compile().is_ok())
+    }),
+    ("saved", |bytes| saved::parse(bytes).ok().flatten().map(judge).is_some()),
+    ("index", index),
     ("deb", |bytes| {
         package(bytes)
             .map(|package| judge(Inventory { subjects: vec![package], ..Inventory::default() }))
@@ -39,13 +55,39 @@ static PROBES: LazyLock<Probes> =
     LazyLock::new(|| Plan::of(&POLICY).compile().expect("the default probes"));
 
 pub(crate) fn package(bytes: &[u8]) -> Option<Package> {
-    read_deb(bytes, 1, Scanner::new(&PROBES), &mut Spool::default()).ok()
+    read_deb(bytes, 1, &PROBES, &Spool::default()).ok()
 }
 
-/// ELF files and static libraries, with the modules inside them.
-fn binary(bytes: &[u8]) -> bool {
-    let mut scanner = Scanner::new(&PROBES);
-    scanner.file("file".to_owned(), Region::from(bytes)).is_ok() && scanner.finish().gaps.is_empty()
+/// The facts of one file of a package.
+pub(crate) fn contents(bytes: &[u8]) -> Contents {
+    thread_local!(static SPOOL: Spool = Spool::default());
+    SPOOL.with(|spool| {
+        let mut scanner = Scanner::new(&PROBES, spool);
+        scanner
+            .stream("file".to_owned(), bytes.len() as u64, bytes)
+            .expect("a file's faults are gaps");
+        scanner.finish()
+    })
+}
+
+/// Any file, with all that is inside it. Its entries differ only in their seeds.
+fn file(bytes: &[u8]) -> bool {
+    contents(bytes).gaps.is_empty()
+}
+
+fn index(bytes: &[u8]) -> bool {
+    let text = lossy(bytes);
+    let major = |text: &str| text.parse().expect("a major");
+    let binaries = [("amd64".to_owned(), text.clone())];
+    let request = Request {
+        suite: "a",
+        from: major("17"),
+        to: Some(major("19")),
+        sources: &text,
+        binaries: &binaries,
+        read: None,
+    };
+    !Transition::new(&request, &POLICY.catalogue).sources.is_empty()
 }
 
 fn control_files(bytes: &[u8]) -> bool {
@@ -58,9 +100,12 @@ fn control_files(bytes: &[u8]) -> bool {
         source_from_control(&text).is_ok(),
     ];
     // Saved facts hold relations as text, which must read back.
-    let saved = binary.map(|package| serde_json::to_string(&package).expect("a package is JSON"));
+    let saved = binary.map(|package| {
+        serde_json::to_string(&saved::Package::from(&package)).expect("a package is JSON")
+    });
     saved.iter().for_each(|json| {
-        drop(serde_json::from_str::<Package>(json).expect("saved facts read back"))
+        let read: saved::Package = serde_json::from_str(json).expect("saved facts are JSON");
+        Package::try_from(read).expect("saved facts read back");
     });
     saved.is_ok() || others.contains(&true)
 }
@@ -86,7 +131,7 @@ fn log(bytes: &[u8]) -> bool {
 
 /// Whatever was read goes on through the rules, and must come out as plain text.
 fn judge(inventory: Inventory) {
-    let terms = Terms {
+    let terms = Settings {
         policy: &POLICY,
         expected_llvm: None,
         overrides: &[],
@@ -94,8 +139,10 @@ fn judge(inventory: Inventory) {
     };
     let run =
         Run { command: "", home: None, fail_on: None, style: Style { ascii: true, ..Style::PIPE } };
-    let text = report::check(&audit::judge(&inventory, terms), CheckFormat::Table, run);
-    assert!(text.bytes().all(|byte| matches!(byte, b'\n' | b' '..=b'~')), "{text:?}");
+    let mut text = Vec::new();
+    report::check(&audit::judge(&inventory, terms), Format::Table, run, &mut text)
+        .expect("a table");
+    assert!(text.iter().all(|byte| matches!(byte, b'\n' | b' '..=b'~')), "{text:?}");
 }
 
 #[cfg(test)]

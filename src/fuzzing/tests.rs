@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use super::{TARGETS, Target, package};
-use crate::formats::{Region, bitcode};
+use super::{TARGETS, Target, contents, package};
+use crate::formats::Region;
+use crate::formats::device::bitcode;
 
 const CHANGES_PER_SEED: usize = 400;
 
@@ -37,7 +38,7 @@ fn changed(whole: &[u8], most: usize) -> impl Iterator<Item = Vec<u8>> {
 fn survives(name: &str, seed: &str) {
     let (run, whole) = (target(name), read(seed));
     assert!(run(&whole), "{seed}");
-    let refused = truncations(&whole).filter(|part| !run(part)).count()
+    let refused = truncations(&whole).skip(1).filter(|part| !run(part)).count()
         + changed(&whole, 4).filter(|bytes| !run(bytes)).count();
     assert!(refused > 0, "{seed}");
 }
@@ -62,6 +63,46 @@ fn binaries_survive_damage() {
     }
 }
 
+/// Past its magic number, a file that is cut short has a gap unless no device code was lost.
+#[test]
+fn device_code_that_is_cut_short_is_a_gap_or_has_lost_nothing() {
+    const LONGEST_MAGIC: usize = 24;
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/containers");
+    let containers =
+        fs::read_dir(folder).unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap());
+    for whole in
+        containers.chain([read("fixtures/gpu/gfx90a-v5.co"), read("fixtures/bitcode/archive.a")])
+    {
+        let held = |bytes: &[u8]| {
+            let facts = contents(bytes);
+            let is_whole = facts.gaps.is_empty() && facts.unreadable.is_empty();
+            is_whole.then_some(facts.bitcode.len() + facts.code_objects.len())
+        };
+        let all = held(&whole).unwrap();
+        assert!(all > 0);
+        for part in truncations(&whole).skip(LONGEST_MAGIC).step_by(7) {
+            assert!(
+                held(part).is_none_or(|count| count == all),
+                "{:x?} cut to {}",
+                &whole[..8],
+                part.len()
+            );
+        }
+        assert!(changed(&whole, 4).filter(|bytes| held(bytes).is_none()).count() > 0);
+    }
+}
+
+#[test]
+fn stored_files_survive_damage() {
+    for (name, seed) in [("policy", "policy-1.toml"), ("saved", "saved-1.json")] {
+        let (run, whole) = (target(name), read(&format!("fixtures/text/{seed}")));
+        assert!(run(&whole), "{seed}");
+        assert!(changed(&whole, 2).take(60).filter(|bytes| !run(bytes)).count() > 0, "{seed}");
+    }
+    let saved = read("fixtures/text/saved-1.json");
+    assert!(truncations(saved.trim_ascii_end()).step_by(11).all(|part| !target("saved")(part)));
+}
+
 #[test]
 fn text_inputs_survive_damage() {
     for (name, seed) in [
@@ -69,6 +110,7 @@ fn text_inputs_survive_damage() {
         ("control", "pocl.buildinfo"),
         ("control", "source-control"),
         ("control", "binary-control"),
+        ("index", "Sources"),
         ("makefile", "rules"),
         ("build-log", "libclc_0.2.0-1_amd64.build"),
         ("overrides", "overrides"),
@@ -78,13 +120,18 @@ fn text_inputs_survive_damage() {
     }
 }
 
+fn modules_of(bytes: &[u8]) -> Option<Vec<bitcode::Module>> {
+    let units = bitcode::read_file(Region::from(bytes)).ok()?;
+    Some(units.into_iter().flat_map(|unit| unit.modules).map(|parsed| parsed.module).collect())
+}
+
 #[test]
 fn a_module_that_is_cut_short_is_refused_or_has_lost_nothing() {
     for seed in ["amdgcn-6-ssp.bc", "spir64-22-ssp.bc"] {
         let whole = read(&format!("fixtures/bitcode/{seed}"));
-        let modules = bitcode::read_file(Region::from(whole.as_slice())).unwrap();
+        let modules = modules_of(&whole).unwrap();
         for part in truncations(&whole) {
-            let read = bitcode::read_file(Region::from(part)).ok();
+            let read = modules_of(part);
             assert!(
                 read.is_none_or(|read| read == modules && whole.len() - part.len() < 16),
                 "{seed} cut to {}",
@@ -127,7 +174,7 @@ fn a_changes_file_that_is_cut_short_is_refused() {
     let whole = read("fixtures/text/signed.changes");
     for part in truncations(whole.trim_ascii_end()) {
         assert!(
-            crate::formats::upload::changes(&crate::formats::lossy(part)).is_err(),
+            crate::formats::packaging::upload::changes(&crate::formats::lossy(part)).is_err(),
             "cut to {}",
             part.len()
         );

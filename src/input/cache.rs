@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::fs::{self, File};
+use std::io::{BufReader, BufWriter};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
@@ -10,11 +11,12 @@ use std::{env, io};
 use sha2::{Digest, Sha256};
 
 use crate::facts::Package;
-use crate::facts::probes::Plan;
+use crate::saved;
+use crate::scan::FACTS_VERSION;
+use crate::scan::probes::Plan;
 use crate::scratch;
 
-const MOST_BYTES: u64 = 128 << 20;
-const CHECKSUM_LENGTH: usize = 64;
+const MOST_BYTES: u64 = 512 << 20;
 
 pub struct Cache {
     root: PathBuf,
@@ -28,13 +30,7 @@ impl Cache {
         let absolute =
             |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
-        // Two builds of one version may read packages differently.
-        let build = env::current_exe()
-            .and_then(fs::metadata)
-            .map(|program| (program.len(), program.modified().ok()))
-            .ok();
-        let variant =
-            checksum(format!("{} {build:?} {plan:?}", env!("CARGO_PKG_VERSION")).as_bytes());
+        let variant = checksum(format!("{FACTS_VERSION} {plan:?}").as_bytes());
         Some(Cache { root: home.join("ocl-audit"), variant, has_grown: AtomicBool::new(false) })
     }
 
@@ -47,25 +43,27 @@ impl Cache {
         self.root.join("facts").join(checksum(format!("{sha256} {}", self.variant).as_bytes()))
     }
 
-    /// An entry is the checksum of its JSON, then that JSON.
+    /// An entry is JSON in a zstd frame with a checksum.
     pub fn get(&self, sha256: &str) -> Option<Package> {
-        let path = self.entry(sha256);
-        let bytes = fs::read(&path).ok()?;
-        let (sum, json) = bytes.split_at_checked(CHECKSUM_LENGTH)?;
-        let package: Package =
-            serde_json::from_slice(json).ok().filter(|_| sum == checksum(json).as_bytes())?;
-        let _ = File::open(path).and_then(|entry| entry.set_modified(SystemTime::now()));
+        let entry = File::open(self.entry(sha256)).ok()?;
+        let json = BufReader::new(zstd::Decoder::new(&entry).ok()?);
+        let package =
+            Package::try_from(serde_json::from_reader::<_, saved::Package>(json).ok()?).ok()?;
+        let _ = entry.set_modified(SystemTime::now());
         (package.sha256.as_deref() == Some(sha256)).then_some(package)
     }
 
     pub fn put(&self, package: &Package) {
-        if let (Some(sha256), Ok(json), Ok(_)) =
-            (&package.sha256, serde_json::to_vec(package), self.folder("facts"))
+        let compressed = || -> io::Result<Vec<u8>> {
+            let mut encoder = zstd::Encoder::new(Vec::new(), 1)?;
+            encoder.include_checksum(true)?;
+            serde_json::to_writer(BufWriter::new(&mut encoder), &saved::Package::from(package))?;
+            encoder.finish()
+        };
+        if let (Some(sha256), Ok(bytes), Ok(_)) =
+            (&package.sha256, compressed(), self.folder("facts"))
         {
-            let _ = scratch::write_atomically(
-                &self.entry(sha256),
-                &[checksum(&json).as_bytes(), &json].concat(),
-            );
+            let _ = scratch::write_atomically(&self.entry(sha256), |file| file.write_all(&bytes));
             self.has_grown.store(true, Ordering::Relaxed);
         }
     }

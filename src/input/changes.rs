@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::kind::Kind;
+use super::kind::InputKind;
 use super::read_text;
 use crate::error::{Error, InFile};
-use crate::formats::upload;
+use crate::formats::packaging::upload::{self, ListedFile};
 
-/// What a .changes or an archive's index says that a file is.
+/// What a .changes or a suite's index says that a file is.
 #[derive(Clone)]
 pub struct Listing {
     pub size: u64,
@@ -18,32 +18,61 @@ pub struct Listing {
 
 #[derive(Default)]
 pub struct Upload {
+    pub source: String,
+    pub distribution: Option<String>,
     pub packages: Vec<(PathBuf, Listing)>,
     pub buildinfos: Vec<(PathBuf, Listing)>,
+    pub source_packages: Vec<(PathBuf, Listing)>,
 }
 
 pub fn read(path: &Path) -> Result<Upload, Error> {
-    let mut upload = Upload::default();
-    for file in upload::changes(&read_text(path)?).in_file(path)? {
-        let beside = path.with_file_name(&file.name);
-        let by = path.file_name().unwrap_or_default().display().to_string();
-        let list = match Kind::by_name(&beside) {
-            Some(Kind::Package) => &mut upload.packages,
-            Some(Kind::Buildinfo) => &mut upload.buildinfos,
+    let changes = upload::changes(&read_text(path)?).in_file(path)?;
+    let source =
+        changes.source.unwrap_or_else(|| name_parts(path).into_iter().next().unwrap_or_default());
+    let mut upload = Upload { source, distribution: changes.distribution, ..Upload::default() };
+    for file in &changes.files {
+        let list = match InputKind::by_name(Path::new(&file.filename)) {
+            Some(InputKind::Package) => &mut upload.packages,
+            Some(InputKind::Buildinfo) => &mut upload.buildinfos,
+            Some(InputKind::SourcePackage) => &mut upload.source_packages,
             _ => continue,
         };
-        list.push((beside, Listing { size: file.size, sha256: file.sha256, by }));
+        list.push(beside(path, file));
     }
     Ok(upload)
+}
+
+/// Where a file that `list` names is, and what it should be.
+pub fn beside(list: &Path, file: &ListedFile) -> (PathBuf, Listing) {
+    let by = list.file_name().unwrap_or_default().display().to_string();
+    let listing = Listing { size: file.size as u64, sha256: file.sha256.to_ascii_lowercase(), by };
+    (list.with_file_name(&file.filename), listing)
+}
+
+/// The parts of `NAME_VERSION_ARCHITECTURE.SUFFIX`.
+pub fn name_parts(path: &Path) -> Vec<String> {
+    path.file_stem()
+        .unwrap_or_default()
+        .display()
+        .to_string()
+        .split('_')
+        .map(str::to_owned)
+        .collect()
+}
+
+pub fn architecture_of(package: &Path) -> String {
+    name_parts(package).pop().unwrap_or_default()
+}
+
+impl Upload {
+    pub fn architectures(&self) -> impl Iterator<Item = String> {
+        self.packages.iter().map(|(path, _)| architecture_of(path))
+    }
 }
 
 pub fn source_only(path: &Path) -> Error {
     let name = path.file_name().unwrap_or_default().display().to_string();
     let stem = name.rsplit_once('_').map_or("SOURCE_VERSION", |(stem, _)| stem);
-    Error::new(
-        path.display(),
-        format!(
-            "a source-only upload has no package to audit; build it, and give the binary {stem}_ARCH.changes"
-        ),
-    )
+    let advice = format!("build it, and give the binary {stem}_ARCH.changes too");
+    Error::new(path.display(), format!("a source-only upload has no package to audit; {advice}"))
 }

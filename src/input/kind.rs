@@ -4,39 +4,53 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::formats::{lossy, static_archive};
+use crate::formats::containers::ar_archive;
+use crate::formats::lossy;
 
 const COMPRESSED: &[&str] = &[".gz", ".xz", ".zst", ".bz2", ".lzma"];
 const HEAD: u64 = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum InputKind {
     Package,
     Changes,
     Buildinfo,
+    SourcePackage,
     Saved,
     BuildLog,
     /// A build log if it has compile lines.
     Other,
 }
 
-impl Kind {
-    pub fn by_name(path: &Path) -> Option<Kind> {
+impl InputKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            InputKind::Package => "package",
+            InputKind::Changes => "changes",
+            InputKind::Buildinfo => "buildinfo",
+            InputKind::SourcePackage => "dsc",
+            InputKind::Saved => "saved facts",
+            InputKind::BuildLog | InputKind::Other => "build log",
+        }
+    }
+
+    pub fn by_name(path: &Path) -> Option<InputKind> {
         let name = lossy(path.file_name()?.as_encoded_bytes()).to_ascii_lowercase();
         let plain = COMPRESSED.iter().find_map(|suffix| name.strip_suffix(suffix));
         match (plain.unwrap_or(&name).rsplit_once('.')?.1, plain) {
-            ("build" | "log", _) => Some(Kind::BuildLog),
-            ("deb" | "ddeb" | "udeb", None) => Some(Kind::Package),
-            ("changes", None) => Some(Kind::Changes),
-            ("buildinfo", None) => Some(Kind::Buildinfo),
-            ("json", None) => Some(Kind::Saved),
+            ("build" | "log", _) => Some(InputKind::BuildLog),
+            ("deb" | "ddeb" | "udeb", None) => Some(InputKind::Package),
+            ("changes", None) => Some(InputKind::Changes),
+            ("buildinfo", None) => Some(InputKind::Buildinfo),
+            ("dsc", None) => Some(InputKind::SourcePackage),
+            ("json", None) => Some(InputKind::Saved),
             _ => None,
         }
     }
 
     /// The name comes first, so that an error page saved as a package is refused as a package.
-    pub fn of(path: &Path) -> io::Result<Kind> {
-        if let Some(kind) = Kind::by_name(path) {
+    pub fn of(path: &Path) -> io::Result<InputKind> {
+        if let Some(kind) = InputKind::by_name(path) {
             return Ok(kind);
         }
         let mut head = Vec::new();
@@ -48,11 +62,11 @@ impl Kind {
                 && text.contains(name)
         };
         Ok(match () {
-            () if head.starts_with(static_archive::MAGIC) => Kind::Package,
-            () if text.starts_with('{') => Kind::Saved,
-            () if has_field("\nInstalled-Build-Depends:") => Kind::Buildinfo,
-            () if has_field("\nDistribution:") => Kind::Changes,
-            () => Kind::Other,
+            () if head.starts_with(ar_archive::MAGIC) => InputKind::Package,
+            () if text.starts_with('{') => InputKind::Saved,
+            () if has_field("\nInstalled-Build-Depends:") => InputKind::Buildinfo,
+            () if has_field("\nDistribution:") => InputKind::Changes,
+            () => InputKind::Other,
         })
     }
 }

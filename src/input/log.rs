@@ -6,7 +6,8 @@ use std::path::Path;
 
 use crate::error::{Error, InFile};
 use crate::facts::Log;
-use crate::formats::{architecture, build_log};
+use crate::formats::logs::build_log;
+use crate::formats::packaging::architecture;
 
 /// sbuild and debuild name a log `SOURCE_VERSION_ARCH[-DATE].build`.
 pub fn read(path: &Path) -> Result<Log, Error> {

@@ -1,19 +1,18 @@
-//! Where facts come from: files, source trees, the archive, dpkg's database and the cache.
+//! Where facts come from: files, source trees, suites, dpkg's database and the cache.
 
-mod apt;
-mod archive;
 mod cache;
 mod changes;
 mod gather;
 mod installed;
 mod kind;
+mod last_build;
 mod log;
 mod paths;
 mod pool;
 mod reader;
-pub mod saved;
-mod scan;
+mod source_package;
 mod source_tree;
+mod suite;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -21,12 +20,14 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use self::archive::Suite;
 pub use self::gather::Gathered;
+pub use self::reader::Reader;
+pub use self::suite::{SuiteChoice, Suites};
 #[cfg(any(test, fuzzing))]
-pub use self::{reader::read_deb, scan::Scanner, source_tree::from_control as source_from_control};
+pub use self::{reader::read_deb, source_tree::from_control as source_from_control};
 use crate::error::{Error, InFile};
-use crate::formats::compression::Compression;
+use crate::facts::Shard;
+use crate::formats::containers::compression::Compression;
 use crate::formats::lossy;
 use crate::limits::{self, Limit};
 
@@ -35,7 +36,10 @@ use crate::limits::{self, Limit};
 pub struct Selection {
     pub inputs: Vec<PathBuf>,
     pub context: Vec<PathBuf>,
-    pub suite: Option<Suite>,
+    pub suite: Option<SuiteChoice>,
+    /// Whether to judge every package of the suites that may hold GPU code, bitcode or LLVM.
+    pub all: bool,
+    pub shard: Option<Shard>,
     /// The root under which to read what dpkg has installed.
     pub installed: Option<PathBuf>,
     pub jobs: Option<NonZeroUsize>,
@@ -45,6 +49,7 @@ pub struct Selection {
 
 /// Told of one long step at a time.
 pub trait Progress: Send + Sync {
+    fn note(&self, text: &str);
     /// `bytes` is 0 if the step's size is not known.
     fn begin(&self, step: &str, bytes: u64);
     fn advance(&self, bytes: u64);
@@ -52,6 +57,10 @@ pub trait Progress: Send + Sync {
 }
 
 impl<P: Progress + ?Sized> Progress for Option<Arc<P>> {
+    fn note(&self, text: &str) {
+        self.iter().for_each(|progress| progress.note(text));
+    }
+
     fn begin(&self, step: &str, bytes: u64) {
         self.iter().for_each(|progress| progress.begin(step, bytes));
     }
@@ -73,7 +82,8 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
 pub fn read_crash_log(path: Option<&Path>) -> Result<String, Error> {
     let file = path.filter(|path| *path != Path::new("-"));
     let read = |input: &mut dyn BufRead| {
-        let decoder = Compression::of_content(input.fill_buf()?).decoder(input, 1)?;
+        let decoder =
+            Compression::of_content(input.fill_buf()?).decoder(input, 1, limits::WINDOW)?;
         let text = text_of(decoder, limits::CRASH_LOG)?;
         if text.trim().is_empty() { Err(io::Error::other("the log is empty")) } else { Ok(text) }
     };

@@ -1,137 +1,248 @@
 //! Turns the paths that the user gives into facts.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::changes::{self, Listing};
-use super::kind::Kind;
+use super::changes::{self, Listing, Upload};
+use super::kind::InputKind;
 use super::reader::{self, PackageFile, Reader};
-use super::{log, read_text, saved, source_tree};
+use super::source_tree::{self, OverrideFile, Packaging};
+use super::{last_build, log, read_text, source_package};
 use crate::error::{Error, InFile};
-use crate::facts::Inventory;
-use crate::formats::upload;
+use crate::facts::{Build, Input, Inventory, UnreadSource};
+use crate::formats::packaging::relations::without_epoch;
+use crate::formats::packaging::upload;
+use crate::{limits, saved};
 
 /// Reads the small inputs at once, and lists the packages so that they can be read together.
 #[derive(Default)]
 pub struct Collector {
-    pub trees: Vec<PathBuf>,
     inventory: Inventory,
+    overrides: Vec<OverrideFile>,
     packages: Vec<PackageFile>,
     /// By real path, so that a file that is reached in two ways is read once.
     package_index: HashMap<PathBuf, usize>,
     seen_logs: HashSet<PathBuf>,
+    /// The .changes files that the user names, each with its source packages.
+    uploads: Vec<(PathBuf, Upload)>,
 }
 
-/// What a file turned out to be.
-enum Outcome {
-    Taken,
-    /// No input after all: an error if the user named it, and passed over in a folder.
-    Foreign(Error),
+/// How a file was come by.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Named,
+    /// What is no input after all is then passed over.
+    InFolder,
 }
 
 impl Collector {
-    pub fn add(&mut self, path: &Path) {
-        if let Err(error) = self.try_add(path) {
-            self.inventory.errors.push(error);
+    pub fn of(paths: &[PathBuf]) -> Self {
+        let mut collector = Collector::default();
+        for path in paths {
+            let added = collector.add(path);
+            collector.note(added);
         }
+        collector
     }
 
-    pub fn add_tree_and_last_build(&mut self, folder: &Path) {
-        self.add(folder);
-        match self.inventory.sources.last().map(|tree| source_tree::last_build(folder, tree)) {
-            Some(Ok(files)) => files.iter().for_each(|file| self.add(file)),
-            Some(Err(error)) => self.inventory.errors.push(error),
-            None => {}
+    pub fn of_tree_and_last_build(root: &Path) -> Self {
+        let mut collector = Collector::of(&[root.to_owned()]);
+        let found = collector.inventory.sources.last().map(|tree| last_build::find(root, tree));
+        for build in found.and_then(|found| collector.note(found)).unwrap_or_default() {
+            let added = changes::read(&build.changes)
+                .and_then(|upload| {
+                    collector.add_build(&build.changes, &upload, Some(&build.architectures))
+                })
+                .and_then(|()| {
+                    build.log.map_or(Ok(true), |log| collector.add_file(&log, Way::InFolder))
+                });
+            collector.note(added);
         }
+        collector
     }
 
-    pub fn finish(mut self, reader: &Reader) -> Inventory {
+    /// The facts, and the override files of the source trees.
+    pub fn finish(mut self, reader: &Reader) -> (Inventory, Vec<OverrideFile>) {
         for package in reader.read_all(&self.packages) {
             self.inventory.add_subject(package);
         }
-        self.inventory
+        let has_logs = !self.inventory.logs.is_empty();
+        for (path, upload) in std::mem::take(&mut self.uploads) {
+            self.complete_upload(&path, upload, has_logs);
+        }
+        (self.inventory, self.overrides)
     }
 
-    fn try_add(&mut self, path: &Path) -> Result<(), Error> {
-        if source_tree::is_one(path) {
-            self.trees.push(path.to_owned());
-            let sources = vec![source_tree::read(path)?];
-            self.inventory.absorb(Inventory { sources, ..Inventory::default() });
-        } else if path.is_dir() {
-            self.add_folder(path)?;
-        } else if let Outcome::Foreign(error) = self.add_file(path)? {
-            return Err(error);
+    fn note<T>(&mut self, result: Result<T, Error>) -> Option<T> {
+        result.map_err(|error| self.inventory.errors.push(error)).ok()
+    }
+
+    fn record(&mut self, path: &Path, kind: &'static str, is_part: bool) {
+        let path = if path == Path::new("") { Path::new(".") } else { path };
+        self.inventory.inputs.push(Input { path: path.display().to_string(), kind, is_part });
+    }
+
+    fn add(&mut self, path: &Path) -> Result<(), Error> {
+        let tree = match source_tree::is_one(path) {
+            true => path.to_owned(),
+            false if !path.is_dir() => return self.add_file(path, Way::Named).map(drop),
+            false if self.add_folder(path)? => return Ok(()),
+            false => source_tree::around(path).filter(|_| path.canonicalize().is_ok_and(|it| it.ends_with("debian"))).ok_or_else(|| {
+                Error::new(path.display(), "nothing to audit: no binary package, build log or debian/control is directly in this folder")
+            })?,
+        };
+        self.add_packaging(source_tree::read(&tree)?);
+        self.record(&tree, "source tree", false);
+        Ok(())
+    }
+
+    fn add_packaging(&mut self, Packaging { tree, overrides }: Packaging) {
+        if !self.inventory.sources.contains(&tree) {
+            self.inventory.sources.push(tree);
+            self.overrides.extend(overrides);
+        }
+    }
+
+    /// Gives whether it has any input. A repository's packages are anywhere below its pool.
+    fn add_folder(&mut self, folder: &Path) -> Result<bool, Error> {
+        let mut files = entries(folder)?;
+        let mut pools = Vec::from_iter(Some(folder.join("pool")).filter(|pool| pool.is_dir()));
+        while let Some(pool) = pools.pop() {
+            for path in entries(&pool)? {
+                match path.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+                    true => pools.push(path),
+                    false => files.extend(
+                        (InputKind::by_name(&path) == Some(InputKind::Package)).then_some(path),
+                    ),
+                }
+            }
+        }
+        files.retain(|file| {
+            InputKind::by_name(file).is_some_and(|kind| kind != InputKind::SourcePackage)
+                && !file.is_dir()
+                && !is_our_output(file)
+        });
+        files.sort();
+        let mut has_input = false;
+        for file in files {
+            let added = self.add_file(&file, Way::InFolder);
+            has_input |= self.note(added) != Some(false);
+        }
+        Ok(has_input)
+    }
+
+    /// Gives whether it is an input.
+    fn add_file(&mut self, path: &Path, way: Way) -> Result<bool, Error> {
+        let foreign = |message| match way {
+            Way::Named => Err(Error::new(path.display(), message)),
+            Way::InFolder => Ok(false),
+        };
+        let real_path = regular_file(path)?;
+        let kind = InputKind::of(path).in_file(path)?;
+        match kind {
+            InputKind::Package => self.add_package(path, None)?,
+            InputKind::Buildinfo => self.add_buildinfo(path)?,
+            InputKind::SourcePackage => self.add_packaging(source_package::read(path)?),
+            InputKind::Changes => {
+                let upload = changes::read(path)?;
+                match (upload.packages.is_empty(), way) {
+                    (true, Way::InFolder) => return Ok(false),
+                    (true, Way::Named) => {}
+                    (false, _) => self.add_build(path, &upload, None)?,
+                }
+                self.uploads.extend((way == Way::Named).then(|| (path.to_owned(), upload)));
+            }
+            InputKind::Saved => {
+                match saved::parse(&limits::SAVED_FACTS.read_file(path).in_file(path)?)
+                    .in_file(path)?
+                {
+                    Some(inventory) => self.inventory.absorb(inventory),
+                    None => {
+                        return foreign("not JSON that `ocl-audit inspect --format json` saved");
+                    }
+                }
+            }
+            _ if path.metadata().in_file(path)?.len() == 0 => return foreign("the file is empty"),
+            _ if !self.seen_logs.insert(real_path) => return Ok(true),
+            InputKind::BuildLog | InputKind::Other => {
+                let log = log::read(path)?;
+                if kind == InputKind::Other
+                    && log.content.compile_lines + log.content.announced_steps == 0
+                {
+                    return foreign(
+                        "not a package, .changes, .dsc, .buildinfo or saved JSON, and no build log with compile lines",
+                    );
+                }
+                self.inventory.logs.push(log);
+            }
+        }
+        self.record(path, kind.name(), false);
+        Ok(true)
+    }
+
+    /// With `only`, just the packages of those architectures.
+    fn add_build(
+        &mut self,
+        path: &Path,
+        upload: &Upload,
+        only: Option<&BTreeSet<String>>,
+    ) -> Result<(), Error> {
+        self.record(path, InputKind::Changes.name(), false);
+        self.inventory.builds.push(Build {
+            source: upload.source.clone(),
+            distribution: upload.distribution.clone(),
+        });
+        for (file, listing) in &upload.packages {
+            if only.is_none_or(|wanted| wanted.contains(&changes::architecture_of(file))) {
+                let added = self.add_package(file, Some(listing.clone()));
+                self.note(added)
+                    .into_iter()
+                    .for_each(|()| self.record(file, InputKind::Package.name(), true));
+            }
+        }
+        for (file, listing) in &upload.buildinfos {
+            regular_file(file)?;
+            reader::verify(file, listing.clone())?;
+            self.add_buildinfo(file)?;
+            self.record(file, InputKind::Buildinfo.name(), true);
         }
         Ok(())
     }
 
-    fn add_folder(&mut self, folder: &Path) -> Result<(), Error> {
-        let entries = fs::read_dir(folder)
-            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut files: Vec<PathBuf> = entries.in_file(folder)?;
-        files
-            .retain(|file| Kind::by_name(file).is_some() && !file.is_dir() && !is_our_output(file));
-        files.sort();
-        let mut has_input = false;
-        for file in files {
-            let outcome = self.add_file(&file);
-            has_input |= !matches!(outcome, Ok(Outcome::Foreign(_)));
-            self.inventory.errors.extend(outcome.err());
+    /// Adds what an upload leads to and the user did not give: its packaging and its log.
+    fn complete_upload(&mut self, path: &Path, upload: Upload, has_logs: bool) {
+        let version = changes::name_parts(path).into_iter().nth(1).unwrap_or_default();
+        let is_built = self.inventory.subjects.iter().any(|package| {
+            package.source == upload.source && without_epoch(&package.source_version) == version
+        });
+        if upload.packages.is_empty() && !is_built {
+            return self.inventory.errors.push(changes::source_only(path));
         }
-        if has_input {
-            Ok(())
-        } else {
-            Err(Error::new(
-                folder.display(),
-                "nothing to audit: no binary package, build log or debian/control is directly in this folder",
-            ))
+        let beside = [path.parent().unwrap_or(Path::new("")).to_owned()];
+        if let Some(log) =
+            last_build::log_of(path, &beside).filter(|_| !has_logs && !upload.packages.is_empty())
+        {
+            let added = self.add_file(&log, Way::InFolder);
+            self.note(added);
         }
-    }
-
-    fn add_file(&mut self, path: &Path) -> Result<Outcome, Error> {
-        let foreign = |message| Ok(Outcome::Foreign(Error::new(path.display(), message)));
-        let real_path = regular_file(path)?;
-        match Kind::of(path).in_file(path)? {
-            Kind::Package => self.add_package(path, None)?,
-            Kind::Buildinfo => self.add_buildinfo(path)?,
-            Kind::Changes => return self.add_changes(path),
-            Kind::Saved => match saved::read(path)? {
-                Some(inventory) => self.inventory.absorb(inventory),
-                None => return foreign("not JSON that `ocl-audit inspect --format json` saved"),
-            },
-            _ if path.metadata().in_file(path)?.len() == 0 => return foreign("the file is empty"),
-            kind @ (Kind::BuildLog | Kind::Other) => {
-                let log = log::read(path)?;
-                if kind == Kind::Other
-                    && log.content.compile_lines + log.content.announced_steps == 0
-                {
-                    return foreign(
-                        "not a package, .changes, .buildinfo or saved JSON, and no build log with compile lines",
-                    );
+        let has_packaging = self.inventory.sources.iter().any(|tree| tree.name == upload.source);
+        for (dsc, listing) in upload.source_packages.into_iter().filter(|_| !has_packaging) {
+            let read = regular_file(&dsc)
+                .and_then(|_| reader::verify(&dsc, listing))
+                .and_then(|()| source_package::read(&dsc));
+            match read {
+                Ok(packaging) => {
+                    self.add_packaging(packaging);
+                    self.record(&dsc, InputKind::SourcePackage.name(), false);
                 }
-                self.inventory.logs.extend(self.seen_logs.insert(real_path).then_some(log));
+                Err(error) => self
+                    .inventory
+                    .unread_sources
+                    .push(UnreadSource { name: upload.source.clone(), cause: error.to_string() }),
             }
         }
-        Ok(Outcome::Taken)
-    }
-
-    fn add_changes(&mut self, path: &Path) -> Result<Outcome, Error> {
-        let upload = changes::read(path)?;
-        if upload.packages.is_empty() {
-            return Ok(Outcome::Foreign(changes::source_only(path)));
-        }
-        for (file, listing) in upload.packages {
-            let added = self.add_package(&file, Some(listing));
-            self.inventory.errors.extend(added.err());
-        }
-        for (file, listing) in upload.buildinfos {
-            regular_file(&file)?;
-            reader::verify(&file, listing)?;
-            self.add_buildinfo(&file)?;
-        }
-        Ok(Outcome::Taken)
     }
 
     fn add_package(&mut self, path: &Path, listing: Option<Listing>) -> Result<(), Error> {
@@ -144,10 +255,16 @@ impl Collector {
     }
 
     fn add_buildinfo(&mut self, path: &Path) -> Result<(), Error> {
-        let builds = vec![upload::buildinfo(&read_text(path)?).in_file(path)?];
-        self.inventory.absorb(Inventory { builds, ..Inventory::default() });
+        let buildinfos = vec![upload::buildinfo(&read_text(path)?).in_file(path)?];
+        self.inventory.absorb(Inventory { buildinfos, ..Inventory::default() });
         Ok(())
     }
+}
+
+fn entries(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    fs::read_dir(folder)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
+        .in_file(folder)
 }
 
 /// Its real path. A pipe cannot be read twice, and would block.

@@ -1,7 +1,7 @@
 //! Reads package files, through the cache.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -11,16 +11,17 @@ use sha2::{Digest, Sha256};
 
 use super::cache::Cache;
 use super::changes::Listing;
-use super::scan::Scanner;
 use super::{Progress, Selection, pool};
 use crate::error::{Error, InFile};
 use crate::facts::Package;
-use crate::facts::probes::{Plan, Probes};
-use crate::formats::deb::Deb;
-use crate::formats::spool::Spool;
-use crate::formats::tarball::Entry;
-use crate::formats::{self, Fault, Region, control};
+use crate::formats::bytes::{Spool, Watched};
+use crate::formats::containers::tarball::Entry;
+use crate::formats::packaging::control;
+use crate::formats::packaging::deb::{self, Deb};
+use crate::formats::{self, Fault, Region};
 use crate::policy::Policy;
+use crate::scan::Scanner;
+use crate::scan::probes::{Plan, Probes};
 use crate::words::counted;
 
 const HASH_CHUNK: usize = 256 << 10;
@@ -55,9 +56,9 @@ impl Reader {
         }
     }
 
-    pub fn scanner(&self) -> formats::Result<Scanner<'_>> {
+    pub fn probes(&self) -> formats::Result<&Probes> {
         let probes = self.probes.get_or_init(|| self.plan.compile()).as_ref();
-        probes.map(Scanner::new).map_err(|cause| {
+        probes.map_err(|cause| {
             Fault::invalid(format!("the policy's patterns cannot be combined: {cause}"))
         })
     }
@@ -77,21 +78,24 @@ impl Reader {
         packages
     }
 
-    fn read(&self, source: &PackageFile, threads: u32) -> formats::Result<Package> {
+    pub fn read(&self, source: &PackageFile, threads: u32) -> formats::Result<Package> {
         let file = File::open(&source.path)?;
         let region = Region::of_file(&file)?;
         // A large file that is no package is refused before it is hashed.
-        Deb::open(region.reader())?;
+        deb::check_magic(&region.peek(0, 8)?)?;
         let sha256 = verified_sha256(region, &source.listings)?;
         if let Some(package) = self.cache.as_ref().and_then(|cache| cache.get(&sha256)) {
             self.progress.advance(region.len());
             return Ok(package);
         }
-        let input = Watched { inner: region.reader(), progress: &self.progress };
-        let mut spool = Spool::default();
-        let mut package = read_deb(input, threads, self.scanner()?, &mut spool);
+        let input = Watched::new(region.reader(), |read| {
+            read.inspect(|&length| self.progress.advance(length as u64))
+        });
+        let spool = Spool::default();
+        let mut package = read_deb(input, threads, self.probes()?, &spool);
         if spool.has_lost_bytes() {
-            package = read_deb(region.reader(), threads, self.scanner()?, &mut spool);
+            package =
+                read_deb(region.reader(), threads, self.probes()?, &Spool::holding_everything());
         }
         let package = Package { sha256: Some(sha256), ..package? };
         if let Some(cache) = &self.cache {
@@ -104,16 +108,17 @@ impl Reader {
 pub fn read_deb(
     input: impl Read,
     threads: u32,
-    mut scanner: Scanner,
-    spool: &mut Spool,
+    probes: &Probes,
+    spool: &Spool,
 ) -> formats::Result<Package> {
     let mut deb = Deb::open(input)?;
     let stanza = control::parse_one(&deb.control()?);
     let package = stanza
         .and_then(|stanza| Package::from_fields(|name| stanza.get(name)))
         .map_err(|fault| fault.within("control"))?;
+    let mut scanner = Scanner::new(probes, spool);
     deb.data(threads, |path, entry| match entry {
-        Entry::File { size, content } => scanner.stream(path, size, content, spool),
+        Entry::File { size, content, .. } => scanner.stream(path, size, content),
         Entry::Link { target } => {
             scanner.link(path, target);
             Ok(())
@@ -146,16 +151,5 @@ fn verified_sha256(file: Region, listings: &[Listing]) -> formats::Result<String
             Err(Fault::invalid(format!("its SHA-256 checksum is not the one that {by} lists")))
         }
         None => Ok(sha256),
-    }
-}
-
-struct Watched<'a, R> {
-    inner: R,
-    progress: &'a dyn Progress,
-}
-
-impl<R: Read> Read for Watched<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.inner.read(buffer).inspect(|&length| self.progress.advance(length as u64))
     }
 }

@@ -1,37 +1,73 @@
-//! A source tree, and the last build of it.
+//! The debian folder of a source tree.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::kind::Kind;
 use super::read_text;
-use crate::error::{Error, InFile};
-use crate::facts::SourceTree;
-use crate::formats::{self, Fault, control, makefile, relations, upload};
+use crate::error::Error;
+use crate::facts::{BinaryStanza, SourceTree};
+use crate::formats::packaging::control::{self, Stanza};
+use crate::formats::packaging::upload::{self, BUILD_DEPENDS};
+use crate::formats::packaging::{makefile, relations};
+use crate::formats::{self, Fault};
 
-const BUILD_DEPENDS: &[&str] = &["Build-Depends", "Build-Depends-Arch", "Build-Depends-Indep"];
-/// Where lintian looks, in its order.
-const BUILD_FOLDERS: &[&str] = &["..", "../build-area", "/var/cache/pbuilder/result"];
+const OVERRIDES: &str = "ocl-audit-overrides";
+/// The files of the folder that are read.
+pub const FILES: [&str; 4] = ["control", "rules", "changelog", OVERRIDES];
+
+pub struct Packaging {
+    pub tree: SourceTree,
+    pub overrides: Option<OverrideFile>,
+}
+
+/// A file that cannot be read matters only if the user names no other.
+pub struct OverrideFile {
+    pub name: String,
+    pub text: Result<String, Error>,
+}
 
 pub fn is_one(folder: &Path) -> bool {
     folder.join("debian/control").is_file()
 }
 
-pub fn overrides_file(folder: &Path) -> Option<PathBuf> {
-    Some(folder.join("debian/ocl-audit-overrides")).filter(|file| file.symlink_metadata().is_ok())
+/// The source tree that `folder` is, or is in.
+pub fn around(folder: &Path) -> Option<PathBuf> {
+    let depth = Path::new(".").join(folder).canonicalize().ok()?.ancestors().position(is_one)?;
+    Some((0..depth).fold(folder.to_owned(), |path, _| path.join("..")))
 }
 
-pub fn read(folder: &Path) -> Result<SourceTree, Error> {
-    let [control, rules, changelog] =
-        ["control", "rules", "changelog"].map(|name| folder.join("debian").join(name));
-    let mut tree = from_control(&read_text(&control)?).in_file(&control)?;
-    if rules.exists() {
-        tree.rules = makefile::read(&read_text(&rules)?).in_file(&rules)?;
+pub fn read(folder: &Path) -> Result<Packaging, Error> {
+    Packaging::new(|name| in_folder(folder, name))
+}
+
+pub fn overrides(folder: &Path) -> Option<OverrideFile> {
+    let (name, text) = in_folder(folder, OVERRIDES);
+    Some(OverrideFile { name, text: text? })
+}
+
+fn in_folder(folder: &Path, name: &str) -> (String, Option<Result<String, Error>>) {
+    let path = folder.join("debian").join(name);
+    (path.display().to_string(), path.symlink_metadata().is_ok().then(|| read_text(&path)))
+}
+
+impl Packaging {
+    /// `file` gives for each of [`FILES`] its name in messages, and its text if it exists.
+    pub fn new(
+        file: impl Fn(&str) -> (String, Option<Result<String, Error>>),
+    ) -> Result<Self, Error> {
+        fn parsed<T>(
+            (name, text): (String, Option<Result<String, Error>>),
+            parse: fn(&str) -> formats::Result<T>,
+        ) -> Result<Option<T>, Error> {
+            text.map(|text| parse(&text?).map_err(|fault| Error::new(name, fault))).transpose()
+        }
+        let absent = || Error::new(file("control").0, "there is no such file");
+        let mut tree = parsed(file("control"), from_control)?.ok_or_else(absent)?;
+        tree.rules = parsed(file("rules"), makefile::read)?.unwrap_or_default();
+        (tree.version, tree.distribution) =
+            parsed(file("changelog"), upload::changelog)?.unwrap_or_default();
+        let (name, text) = file(OVERRIDES);
+        Ok(Packaging { tree, overrides: text.map(|text| OverrideFile { name, text }) })
     }
-    if changelog.exists() {
-        tree.version = upload::changelog_version(&read_text(&changelog)?).in_file(&changelog)?;
-    }
-    Ok(tree)
 }
 
 pub fn from_control(text: &str) -> formats::Result<SourceTree> {
@@ -47,44 +83,38 @@ pub fn from_control(text: &str) -> formats::Result<SourceTree> {
     for field in BUILD_DEPENDS.iter().filter_map(|name| source.field(name)) {
         build_depends.extend(relations::parse_located(field)?);
     }
-    let lists = binaries.iter().filter_map(|binary| binary.get("Architecture"));
-    let mut architectures: Vec<String> = lists
-        .flat_map(|list| list.split_whitespace().map(str::to_ascii_lowercase).collect::<Vec<_>>())
-        .collect();
+    let mut architectures: Vec<String> = binaries.iter().flat_map(architectures_of).collect();
     architectures.sort();
     architectures.dedup();
-    Ok(SourceTree { name, version: String::new(), architectures, build_depends, rules: Vec::new() })
+    let built = binaries.iter().filter(|binary| is_built_by_default(binary)).filter_map(|binary| {
+        Some(BinaryStanza {
+            name: binary.get("Package")?.to_ascii_lowercase(),
+            architectures: architectures_of(binary),
+        })
+    });
+    Ok(SourceTree {
+        name,
+        architectures,
+        build_depends,
+        binaries: built.collect(),
+        ..SourceTree::default()
+    })
 }
 
-/// The binary .changes of the tree's version, and the logs beside them.
-pub fn last_build(folder: &Path, tree: &SourceTree) -> Result<Vec<PathBuf>, Error> {
-    let prefix = format!("{}_{}_", tree.name, relations::without_epoch(&tree.version));
-    let is_binary_changes = |path: &PathBuf| {
-        let name = path
-            .file_name()
-            .and_then(|name| name.to_str()?.strip_prefix(&prefix)?.strip_suffix(".changes"));
-        name.is_some_and(|architecture| architecture != formats::architecture::SOURCE)
-    };
-    for candidate in BUILD_FOLDERS {
-        let entries = fs::read_dir(folder.join(candidate)).into_iter().flatten().flatten();
-        let files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-        let mut found: Vec<PathBuf> =
-            files.iter().filter(|path| is_binary_changes(path)).cloned().collect();
-        let logs: Vec<PathBuf> =
-            found.iter().map(|changes| changes.with_extension("build")).collect();
-        let is_its_log = |path: &&PathBuf| {
-            Kind::by_name(path) == Some(Kind::BuildLog)
-                && (logs.contains(path) || logs.contains(&path.with_extension("")))
-        };
-        if !found.is_empty() {
-            found.extend(files.iter().filter(is_its_log).cloned());
-            found.sort();
-            return Ok(found);
-        }
-    }
-    let message = format!(
-        "no build to audit: {prefix}ARCH.changes is not in {}; to check the packaging alone, give `.` as the input",
-        BUILD_FOLDERS.join(", ")
-    );
-    Err(Error::new(format!("{} {}", tree.name, tree.version), message))
+fn architectures_of(binary: &Stanza) -> Vec<String> {
+    binary
+        .get("Architecture")
+        .unwrap_or_default()
+        .split_whitespace()
+        .map(str::to_ascii_lowercase)
+        .collect()
+}
+
+/// Whether some list of its Build-Profiles holds with no profile on.
+fn is_built_by_default(binary: &Stanza) -> bool {
+    binary.get("Build-Profiles").is_none_or(|lists| {
+        let mut lists = lists.split('<').skip(1);
+        lists
+            .any(|list| list.replace('>', " ").split_whitespace().all(|term| term.starts_with('!')))
+    })
 }

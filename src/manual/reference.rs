@@ -12,36 +12,50 @@ const RULES_INTRODUCTION: &str = "\
 These are the rules of the default policy. They are this tool's own: Debian Policy is silent on them.
 `ocl-audit explain RULE` prints the same text, and this page is generated from it.
 
-- A **subject** is a package that is being judged, and **context** is one that is only consulted.
-  A finding always involves a subject, on either end of a dependency.
-- A package's **closure** is itself and the drivers, device libraries and toolchain packages that
-  it reaches through Depends and Pre-Depends, within one architecture.
-- **Device code** is a module whose triple is for a GPU or SPIR.
-- A rule is **unchecked** where it needs a package that is not at hand, or a file that could not
-  be read in full. That is neither a pass nor a finding, and it does not change the exit status.";
+An **error** means that a kernel fails to build or run. A **warning** is a fault that harms only
+some setups, or whose harm is inferred. **Evidence** says whether the failure was seen. The README's
+glossary explains pin, major, closure, subject and unchecked.";
 
 const LIMITS_INTRODUCTION: &str = "\
 # Limits
 
+## What is read
+
+Files are told by their content, whatever their names.
+
+| Kind | Formats |
+| --- | --- |
+| Device code | LLVM bitcode, SPIR-V, AMDGPU code objects |
+| Host code | ELF, with the device code in its sections and data |
+| Containers | ar, tar, zip, gzip, xz, bzip2, zstd, clang offload bundles (plain and compressed), LLVM offload binaries |
+
+Containers may be nested, in files of their own or inside an ELF file or a module's constants.
+Bitcode is tested from LLVM 6 to 23. Unknown blocks, records and attribute kinds of a later LLVM
+are passed over.
+
+## What is unchecked
+
+Something that may hold device code and cannot be read is named as unchecked, with its place: a
+damaged container, an unknown version or compression method, CUDA fat binaries, PTX, textual IR,
+and whatever passes a limit inside a file.
+
 ## What is not read
 
-- The bodies of functions in bitcode. They are skipped by their length, so damage inside one goes
-  unnoticed. The compressor's checksum still covers every byte.
-- Compressed files and compressed offload bundles inside a package, and machine code for GPUs.
-- The attributes of SPIR-V modules, which cannot express host hardening. Only the version, the
-  generator and the addressing model are read.
-- Paths that a driver puts together at run time.
+- The bodies of functions in bitcode, and the instructions of code objects. Damage inside one goes
+  unnoticed, though the compressor's checksum still covers every byte.
+- A file in no known format. Device code behind a private header or a cipher is not found.
+- The attributes of SPIR-V modules, which cannot express host hardening.
+- Paths that a driver puts together at run time, unless the policy describes them.
 - The signature of a .changes, since an audit comes before signing.
 - `md5sums`. A data member that is not compressed has no checksum of its own, so give its .changes.
 
-Bitcode is tested from LLVM 6 to 23. Unknown blocks, records and attribute kinds of a later LLVM
-are passed over, and an attribute in an unknown encoding makes the module unchecked.
-
 ## Sizes
 
-An input past one of these limits is refused by its name and the limit's, with status 1. Reading
-stops at the limit, or sooner.
-A link that takes more steps than the limit is a finding, as it is an error for the kernel.
+An input past one of these limits is refused by its name and the limit's, with status 1. Where the
+limit is on one file in a package, the file is unchecked and the rest is read. Reading stops at the
+limit, or sooner. A link that takes more steps than the limit is a finding, as it is an error for
+the kernel.
+
 Below the limits, memory does not grow with a file's size. A large file is read as it is unpacked,
 or else held in a nameless file in `TMPDIR`, which then needs room for it. This page is
 generated from `src/limits.rs`.";
@@ -68,6 +82,7 @@ fn section(rule: &Rule) -> String {
         format!("### {}", rule.id),
         format!("**Checks:** {checks}"),
         format!("**Harm:** {}", rule.harm),
+        format!("**Evidence:** {}", rule.seen),
         format!("**Fix:** {}", rule.fix),
     ];
     let confirm = format!("**Confirm:**\n\n```sh\n{}\n```", generic_commands(rule).join("\n"));

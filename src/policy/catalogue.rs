@@ -5,9 +5,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::many::Many;
+use super::one_or_many::OneOrMany;
 use super::pattern::{Patterns, PinPatterns};
+use super::targets::Targets;
 use crate::formats::Major;
+use crate::severity::Severity;
 
 #[derive(Default)]
 pub struct Catalogue {
@@ -15,6 +17,8 @@ pub struct Catalogue {
     pub flags: Vec<Flag>,
     pub llvm_libraries: Vec<LlvmLibrary>,
     pub runtime_files: Vec<RuntimeFile>,
+    pub dlopens: Vec<Dlopen>,
+    pub targets: Targets,
     pub kernel_variants: BTreeMap<String, Vec<String>>,
     pub(super) patterns: BTreeMap<List, Patterns>,
     pub(super) pins: BTreeMap<PinList, PinPatterns>,
@@ -36,6 +40,18 @@ pub enum List {
     PoclKernels,
     RusticlLibrary,
     LibclcSpirv,
+    BaseLibraries,
+    Libc,
+    ClangOptions,
+    LlvmOptions,
+    SpirvSupplied,
+    RocmDeviceLibrary,
+    HipRuntime,
+    BuildTools,
+    SweepRelations,
+    SweepBuildDepends,
+    SweepPaths,
+    SweepExcluded,
 }
 
 /// The keys of `[pins]`.
@@ -43,6 +59,7 @@ pub enum List {
 #[serde(rename_all = "snake_case")]
 pub enum PinList {
     Packages,
+    Relations,
     Paths,
     Sonames,
     SymbolVersions,
@@ -55,21 +72,26 @@ pub enum PinList {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum Role {
     Driver,
     DeviceLibrary,
     Toolchain,
+    /// Builds programs for a GPU with a clang and device libraries, as hipcc does.
+    Compiler,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Component {
     pub name: String,
-    pub kind: Kind,
+    pub kind: Role,
     pub packages: Patterns,
+    /// Files that make a package of any name a part of the component.
+    #[serde(default)]
+    pub ships: Patterns,
     /// Phrases that show the component in a crash log.
     #[serde(default)]
-    pub seen_as: Many<String>,
+    pub seen_as: OneOrMany<String>,
 }
 
 #[derive(Deserialize)]
@@ -105,9 +127,32 @@ pub struct LlvmLibrary {
 #[serde(deny_unknown_fields)]
 pub struct RuntimeFile {
     pub name: String,
+    /// The strings in a driver's file that show the need. Each is the path, unless `opens` is given.
+    #[serde(default)]
     pub paths: Patterns,
+    /// Libraries that show the need, where no string does.
+    #[serde(default)]
+    pub links: PinPatterns,
+    /// The only files that the entry is for. For those it wins over a general entry.
+    #[serde(default)]
+    pub named_in: Patterns,
+    /// What is then opened. `$ORIGIN`, `{llvm}`, `{name}` and `*` are filled in.
+    #[serde(default)]
+    pub opens: OneOrMany<String>,
     /// The package that should ship them, with `{llvm}` for the major in the path.
-    pub provider: String,
+    pub provider: Option<String>,
+    pub severity: Option<Severity>,
+    /// What follows from the lack, in words.
+    pub effect: Option<String>,
+}
+
+/// Libraries that a file loads by name and cannot do without.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Dlopen {
+    pub name: String,
+    pub named_in: Patterns,
+    pub sonames: Patterns,
 }
 
 fn yes() -> bool {
@@ -128,8 +173,22 @@ impl Catalogue {
         self.components.iter().rev().find(|component| component.packages.matches(package))
     }
 
-    pub fn kind_of(&self, package: &str) -> Option<Kind> {
+    pub fn role_of(&self, package: &str) -> Option<Role> {
         self.component_of(package).map(|component| component.kind)
+    }
+
+    /// Whether the policy knows the name as a part of the stack.
+    pub fn is_in_stack(&self, package: &str) -> bool {
+        self.component_of(package).is_some() || self.major_of_package(package).is_some()
+    }
+
+    pub fn is_base(&self, package: &str) -> bool {
+        self.patterns(List::BasePackages).matches(package)
+    }
+
+    /// Whether the package ships one of LLVM's shared libraries.
+    pub fn is_llvm_library(&self, package: &str) -> bool {
+        self.llvm_libraries.iter().any(|library| library.packages.major_of(package).is_some())
     }
 
     /// Whether the package ships libLLVM itself, which is the first `[[llvm_library]]`.
@@ -169,12 +228,13 @@ impl Flag {
     }
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for Role {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
-            Kind::Driver => "driver",
-            Kind::DeviceLibrary => "device library",
-            Kind::Toolchain => "toolchain",
+            Role::Driver => "driver",
+            Role::DeviceLibrary => "device library",
+            Role::Toolchain => "toolchain",
+            Role::Compiler => "compiler",
         })
     }
 }

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::catalogue::Kind;
-use super::many::Many;
+use super::catalogue::Role;
+use super::one_or_many::OneOrMany;
 use super::pattern::Patterns;
 use crate::formats::Major;
 use crate::severity::Severity;
@@ -13,7 +13,11 @@ pub struct DeclaredRule {
     pub id: String,
     pub severity: Severity,
     pub summary: String,
+    /// What a finding says, if that is not the summary.
+    pub message: Option<String>,
     pub harm: String,
+    pub seen: String,
+    pub fixed_in: PackagingFile,
     pub fix: String,
     pub confirm: String,
     /// One to a line.
@@ -23,23 +27,51 @@ pub struct DeclaredRule {
     pub unless: Vec<Selector>,
 }
 
+/// The file of a packaging repository in which a fault is most likely mended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+pub enum PackagingFile {
+    #[default]
+    #[serde(rename = "debian/control")]
+    Control,
+    #[serde(rename = "debian/rules")]
+    Rules,
+}
+
+impl PackagingFile {
+    pub fn path(self) -> &'static str {
+        match self {
+            PackagingFile::Control => "debian/control",
+            PackagingFile::Rules => "debian/rules",
+        }
+    }
+}
+
+/// A fault that `triage` can name and no rule checks.
+pub struct Cause {
+    pub id: String,
+    pub summary: String,
+    pub fix: String,
+    pub references: Vec<String>,
+    pub symptoms: Vec<Symptom>,
+}
+
 /// Conditions that must all hold. A list holds if any of its items does.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Selector {
-    pub component: Many<String>,
-    pub kind: Many<Kind>,
+    pub component: OneOrMany<String>,
+    pub kind: OneOrMany<Role>,
     pub package: Patterns,
-    pub architecture: Many<String>,
+    pub architecture: OneOrMany<String>,
     pub upstream_from: Option<String>,
     pub upstream_below: Option<String>,
     pub relation: Patterns,
-    pub llvm: Many<Major>,
+    pub llvm: OneOrMany<Major>,
     pub llvm_from: Option<Major>,
     pub llvm_below: Option<Major>,
     pub llvm_assertions: Option<bool>,
     pub path: Patterns,
-    pub marker: Many<String>,
+    pub marker: OneOrMany<String>,
     pub triple: Patterns,
     pub attribute: Patterns,
 }
@@ -50,10 +82,11 @@ pub struct Selector {
 pub struct Symptom {
     /// Filled in for a symptom that stands inside its rule.
     pub rule: Option<Spanned<String>>,
-    pub all: Many<String>,
-    pub any: Many<String>,
+    pub all: OneOrMany<String>,
+    pub any: OneOrMany<String>,
+    pub none: OneOrMany<String>,
     /// A log that names only other majors does not match.
-    pub llvm: Many<Major>,
+    pub llvm: OneOrMany<Major>,
     pub two_llvms: bool,
     pub newer_producer: bool,
     pub note: Option<String>,
@@ -62,6 +95,13 @@ pub struct Symptom {
 impl Selector {
     pub fn tests_llvm(&self) -> bool {
         !self.llvm.is_empty() || self.llvm_from.is_some() || self.llvm_below.is_some()
+    }
+
+    /// Whether the conditions on the major hold for this one.
+    pub fn allows(&self, major: Major) -> bool {
+        (self.llvm.is_empty() || self.llvm.contains(&major))
+            && self.llvm_from.is_none_or(|bound| major >= bound)
+            && self.llvm_below.is_none_or(|bound| major < bound)
     }
 
     pub fn tests_modules(&self) -> bool {

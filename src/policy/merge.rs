@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use toml::Spanned;
 
-use super::Policy;
-use super::declared::{DeclaredRule, Selector, Symptom};
-use super::many::Many;
+use super::declared::{Cause, DeclaredRule, Selector, Symptom};
+use super::one_or_many::OneOrMany;
 use super::raw::{self, Source};
+use super::{Policy, RuntimeFile};
 use crate::error::Error;
-use crate::formats::architecture;
+use crate::formats::packaging::architecture;
 use crate::severity::Severity;
 use crate::words::listed;
 
@@ -21,7 +21,22 @@ impl Policy {
         catalogue.components.extend(file.component);
         catalogue.flags.extend(file.flag);
         catalogue.llvm_libraries.extend(file.llvm_library);
-        catalogue.runtime_files.extend(file.runtime_file);
+        for entry in file.runtime_file {
+            let RuntimeFile { paths, links, opens, .. } = entry.get_ref();
+            if paths.is_empty() && (links.is_empty() || opens.is_empty()) {
+                return Err(source.error(entry.span(), "expected `paths`, or `links` with `opens`"));
+            }
+            catalogue.runtime_files.push(entry.into_inner());
+        }
+        catalogue.dlopens.extend(file.dlopen);
+        let targets = &mut catalogue.targets;
+        targets.architectures.extend(file.architecture);
+        targets
+            .processors
+            .extend(file.gpu_processors.into_iter().map(|(name, number)| (number, name)));
+        targets.families.extend(file.gpu_families);
+        targets.hip_for_code_object.extend(file.hip_for_code_object);
+        targets.device_library_abi.extend(file.device_library_abi);
         catalogue.kernel_variants.extend(file.kernel_variants);
         for (list, patterns) in file.patterns {
             catalogue.patterns.entry(list).or_default().0.extend(patterns.0);
@@ -31,6 +46,12 @@ impl Policy {
         }
         for rule in file.rule {
             self.add_rule(rule, source)?;
+        }
+        for raw::Cause { id, summary, fix, references, symptom } in file.cause {
+            let symptoms =
+                symptom.into_iter().map(|it| checked(it, source)).collect::<Result<_, _>>()?;
+            self.causes.retain(|earlier| earlier.id != id);
+            self.causes.push(Cause { id, summary, fix, references: references.0, symptoms });
         }
         for symptom in file.symptom {
             self.add_symptom(symptom, source)?;
@@ -72,7 +93,10 @@ impl Policy {
             id: id.clone(),
             severity: severity(&rule.severity, "", source)?,
             summary: rule.summary,
+            message: rule.message,
             harm: rule.harm,
+            seen: rule.seen,
+            fixed_in: rule.fixed_in,
             fix: rule.fix,
             confirm: rule.confirm,
             references: rule.references.join("\n"),
@@ -85,7 +109,7 @@ impl Policy {
     /// A name that nothing has would keep a rule quiet for ever, so it is a mistake.
     fn selectors(
         &self,
-        selectors: Spanned<Many<Selector>>,
+        selectors: Spanned<OneOrMany<Selector>>,
         source: Source,
     ) -> Result<Vec<Selector>, Error> {
         let components: BTreeSet<&String> =
@@ -112,15 +136,19 @@ impl Policy {
 
     fn add_symptom(&mut self, symptom: Spanned<Symptom>, source: Source) -> Result<(), Error> {
         let span = symptom.span();
-        let mut symptom = symptom.into_inner();
-        if symptom.is_empty() {
-            return Err(source.error(span, "expected phrases in `all` or `any`"));
-        }
+        let mut symptom = checked(symptom, source)?;
         let rule =
             symptom.rule.as_mut().ok_or_else(|| source.error(span, "missing field `rule`"))?;
         *rule.get_mut() = self.known_rule(rule, source)?;
         self.symptoms.push(symptom);
         Ok(())
+    }
+}
+
+fn checked(symptom: Spanned<Symptom>, source: Source) -> Result<Symptom, Error> {
+    match symptom.get_ref().is_empty() {
+        true => Err(source.error(symptom.span(), "expected phrases in `all` or `any`")),
+        false => Ok(symptom.into_inner()),
     }
 }
 

@@ -2,17 +2,19 @@
 
 mod catalogue;
 mod declared;
-mod many;
 mod merge;
+mod one_or_many;
 pub mod overrides;
 pub mod pattern;
 mod raw;
+mod targets;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::catalogue::{Catalogue, Component, Flag, Kind, List, PinList, RuntimeFile};
-pub use self::declared::{DeclaredRule, Selector, Symptom};
+pub use self::catalogue::{Catalogue, Component, Dlopen, Flag, List, PinList, Role, RuntimeFile};
+pub use self::declared::{Cause, DeclaredRule, PackagingFile, Selector, Symptom};
 pub use self::raw::Source;
+pub use self::targets::Targets;
 use crate::error::Error;
 use crate::severity::Severity;
 
@@ -23,8 +25,14 @@ macro_rules! embedded {
 }
 
 pub const DEFAULT: &str = "default";
-const DEFAULT_FILES: [Source; 3] =
-    [embedded!("default.toml"), embedded!("flags.toml"), embedded!("known-issues.toml")];
+const DEFAULT_FILES: [Source; 6] = [
+    embedded!("default.toml"),
+    embedded!("flags.toml"),
+    embedded!("targets.toml"),
+    embedded!("runtime.toml"),
+    embedded!("known-issues.toml"),
+    embedded!("symptoms.toml"),
+];
 const STRICT: Source = embedded!("strict.toml");
 
 #[derive(Default)]
@@ -32,6 +40,7 @@ pub struct Policy {
     pub catalogue: Catalogue,
     pub rules: Vec<DeclaredRule>,
     pub symptoms: Vec<Symptom>,
+    pub causes: Vec<Cause>,
     /// `None` switches a rule off.
     severities: BTreeMap<String, Option<Severity>>,
     /// The ids of the built-in and the declared rules.
@@ -76,6 +85,11 @@ impl Policy {
     /// `None` if the rule is switched off.
     pub fn severity(&self, rule: &str, default: Severity) -> Option<Severity> {
         self.severities.get(rule).copied().unwrap_or(Some(default))
+    }
+
+    /// Whether `[severity]` speaks of the rule, and so of each of its findings.
+    pub fn sets_severity(&self, rule: &str) -> bool {
+        self.severities.contains_key(rule)
     }
 
     /// The id that a user means by `written`, or what is wrong with it.

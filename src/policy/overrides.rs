@@ -1,6 +1,6 @@
 //! Override files, in lintian's syntax.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use jiff::civil::Date;
 use regex::Regex;
@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 
 use super::Policy;
 use crate::error::Error;
-use crate::formats::architecture;
+use crate::formats::packaging::architecture;
 
 /// `[[PACKAGE][ [ARCH...]][ TYPE]: ]RULE[ PATTERN]`. lintian's TYPE is taken and ignored.
 static LINE: LazyLock<Regex> = LazyLock::new(|| {
@@ -16,47 +16,75 @@ static LINE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"^{prefix}(?P<rule>[^\s:\[]+)(?:\s+(?P<pattern>.*))?$"))
         .expect("a valid pattern")
 });
-/// Anything that looks meant as a date, so that a mistyped one does not last for ever.
+/// The word and whatever follows it, so that a mistyped date does not last for ever.
 static EXPIRY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\bexpires(?:\s+on)?:?\s*(\d[\w/.-]*\w)").expect("a valid pattern")
+    Regex::new(r"(?i)(\bnever\s+)?\bexpires(?:\s+on\b|\b|)[\s:=(]*(\w(?:[\w/.-]*\w)?)")
+        .expect("a valid pattern")
+});
+/// Other words for it, which count only before a date.
+static OTHER_EXPIRY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\b(?:expire|expiry|expiration)\b[^,;]{0,20}?\d{4}[\d/.-]*")
+        .expect("a valid pattern")
 });
 
 pub struct Override {
-    pub file: String,
+    pub file: Arc<str>,
     pub line: usize,
     pub text: String,
     pub rule: String,
-    pub reason: String,
+    pub reason: Arc<str>,
     /// The last day on which it holds.
     pub expires: Option<Date>,
-    package: Option<WildMatch>,
+    package: Option<Wildcard>,
     architectures: Vec<String>,
-    pattern: Option<WildMatch>,
+    pattern: Option<Wildcard>,
+}
+
+struct Wildcard {
+    text: String,
+    matcher: WildMatch,
+}
+
+impl Wildcard {
+    fn new(text: String) -> Self {
+        Wildcard { matcher: WildMatch::new(&text), text }
+    }
 }
 
 impl Override {
     pub fn covers(&self, package: &str, architecture: &str) -> bool {
-        self.package.as_ref().is_none_or(|pattern| pattern.matches(package))
+        self.package.as_ref().is_none_or(|pattern| pattern.matcher.matches(package))
             && architecture::list_matches(&self.architectures, architecture)
     }
 
-    /// Whether the pattern fits a finding as a whole, whatever its paths.
-    pub fn fits(&self, message: &str) -> bool {
-        self.pattern.as_ref().is_none_or(|pattern| pattern.matches(message))
+    /// The package that it names, if it names one without wildcards.
+    pub fn only_package(&self) -> Option<&str> {
+        self.package
+            .as_ref()
+            .map(|name| name.text.as_str())
+            .filter(|name| !name.contains(['*', '?']))
     }
 
-    pub fn fits_path(&self, message: &str, path: &str) -> bool {
-        let forms = [
-            path.to_owned(),
-            format!("/{path}"),
-            format!("[{path}]"),
-            format!("{message} [{path}]"),
-        ];
-        forms.iter().any(|form| self.fits(form))
+    pub fn fits(&self, text: &str) -> bool {
+        self.pattern.as_ref().is_none_or(|pattern| pattern.matcher.matches(text))
+    }
+
+    /// The pieces of text that everything which fits must hold.
+    pub fn literals(&self) -> impl Iterator<Item = &str> {
+        self.pattern
+            .iter()
+            .flat_map(|pattern| pattern.text.split(['*', '?']))
+            .filter(|it| !it.is_empty())
+    }
+
+    /// The texts by which a pattern can name one path of a finding.
+    pub fn forms_of_path(message: &str, path: &str) -> [String; 4] {
+        [path.to_owned(), format!("/{path}"), format!("[{path}]"), format!("{message} [{path}]")]
     }
 }
 
 pub fn parse(file: &str, text: &str, policy: &Policy) -> Result<Vec<Override>, Error> {
+    let name: Arc<str> = file.into();
     let mut overrides: Vec<Override> = Vec::new();
     let mut comment: Vec<&str> = Vec::new();
     for (line, number) in text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..) {
@@ -68,7 +96,7 @@ pub fn parse(file: &str, text: &str, policy: &Policy) -> Result<Vec<Override>, E
             let above = overrides.last().filter(|above| above.line + 1 == number);
             let parsed = parse_line(line, comment.join(" ").trim(), above, policy);
             let parsed = parsed.map_err(|message| Error::at_line(file, number, message))?;
-            overrides.push(Override { file: file.to_owned(), line: number, ..parsed });
+            overrides.push(Override { file: Arc::clone(&name), line: number, ..parsed });
             comment.clear();
         }
     }
@@ -95,24 +123,39 @@ fn parse_line(
         ));
     }
     // As in lintian, a run of overrides for one rule shares its comment.
-    let reason = above.filter(|above| above.rule == rule).map_or(comment, |above| &above.reason);
-    if !EXPIRY.replace_all(reason, "").contains(char::is_alphanumeric) {
-        return Err("an override needs a reason: a `#` comment directly above it, with no blank line between".to_owned());
-    }
-    let expires = EXPIRY.captures(reason).map(|found| {
-        Date::strptime("%Y-%m-%d", &found[1])
-            .map_err(|_| format!("its reason says `{}`, expected `expires YYYY-MM-DD`", &found[0]))
-    });
+    let (reason, expires) = match above.filter(|above| above.rule == rule) {
+        Some(above) => (Arc::clone(&above.reason), above.expires),
+        None => (comment.into(), expiry(comment)?),
+    };
     Ok(Override {
-        file: String::new(),
+        file: Arc::default(),
         line: 0,
         text: line.to_owned(),
         rule,
-        reason: reason.to_owned(),
-        expires: expires.transpose()?,
-        package: part("package").map(|name| WildMatch::new(&name.to_ascii_lowercase())),
+        reason,
+        expires,
+        package: part("package").map(|name| Wildcard::new(name.to_ascii_lowercase())),
         architectures,
         pattern: part("pattern")
-            .map(|pattern| WildMatch::new(&crate::words::joined(pattern.split_whitespace(), " "))),
+            .map(|pattern| Wildcard::new(crate::words::joined(pattern.split_whitespace(), " "))),
     })
+}
+
+/// The earliest date in a reason, which must also say something else.
+fn expiry(reason: &str) -> Result<Option<Date>, String> {
+    let mistyped =
+        |found: &str| format!("its reason says `{}`, expected `expires YYYY-MM-DD`", found.trim());
+    if let Some(found) = OTHER_EXPIRY.find(reason) {
+        return Err(mistyped(found.as_str()));
+    }
+    let dates = EXPIRY.captures_iter(reason).filter(|found| found.get(1).is_none()).map(|found| {
+        let date =
+            Date::strptime("%Y-%m-%d", &found[2]).ok().filter(|_| found[2].find('-') == Some(4));
+        date.ok_or_else(|| mistyped(&found[0]))
+    });
+    let dates: Vec<Date> = dates.collect::<Result<_, _>>()?;
+    if !EXPIRY.replace_all(reason, "").contains(char::is_alphanumeric) {
+        return Err("an override needs a reason: a `#` comment directly above it, with no blank line between".to_owned());
+    }
+    Ok(dates.into_iter().min())
 }

@@ -3,14 +3,15 @@
 use std::fmt;
 use std::ops::Deref;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::{Captures, Regex, RegexBuilder};
 use serde::{Deserialize, Deserializer, de};
 
-use super::many::Many;
-use crate::formats::embedded::KEPT_GROUP;
+use super::one_or_many::OneOrMany;
 use crate::formats::{Major, lossy};
 
 const PLACEHOLDER: &str = "{llvm}";
+/// A group whose name starts so holds the part of a match that is kept.
+const KEPT: &str = "kept";
 
 /// A regular expression that must match a whole name.
 #[derive(Clone, Debug)]
@@ -23,8 +24,8 @@ pub struct Pattern {
 #[derive(Clone, Debug)]
 pub struct PinPattern(Pattern);
 
-pub type Patterns = Many<Pattern>;
-pub type PinPatterns = Many<PinPattern>;
+pub type Patterns = OneOrMany<Pattern>;
+pub type PinPatterns = OneOrMany<PinPattern>;
 
 /// Names are bytes in the files that they come from, and ASCII classes compile far faster.
 pub fn compile(expression: &str) -> Result<Regex, String> {
@@ -48,6 +49,19 @@ impl Pattern {
         &self.expression
     }
 
+    /// The same without group names, so that it can be joined with others.
+    pub fn without_names(&self) -> String {
+        let names = self.whole.capture_names().flatten();
+        let spellings = names.flat_map(|name| [format!("(?P<{name}>"), format!("(?<{name}>")]);
+        spellings.fold(self.expression.clone(), |rest, group| rest.replace(&group, "(?:"))
+    }
+
+    /// The major that `{llvm}` stands for in a whole name.
+    pub fn major_of(&self, name: &str) -> Option<Major> {
+        let groups = self.matches(name).then(|| self.whole.captures(name.as_bytes()))??;
+        major_in(&self.whole, &groups)
+    }
+
     pub fn matches(&self, name: &str) -> bool {
         self.whole.is_match(name.as_bytes())
     }
@@ -66,9 +80,13 @@ impl de::Visitor<'_> for Compiler {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Pattern, E> {
-        let expression = text.replace(PLACEHOLDER, &format!(r"(?P<{KEPT_GROUP}>\d+(?:\.\d+)*)"));
+        let expression =
+            (0..text.matches(PLACEHOLDER).count()).fold(text.to_owned(), |rest, index| {
+                rest.replacen(PLACEHOLDER, &format!(r"(?P<{KEPT}{index}>\d+(?:\.\d+)*)"), 1)
+            });
         let whole = compile(&format!("^(?:{expression})$")).map_err(E::custom)?;
-        if self.needs_version && !whole.capture_names().any(|name| name == Some(KEPT_GROUP)) {
+        if self.needs_version && !whole.capture_names().flatten().any(|name| name.starts_with(KEPT))
+        {
             return Err(E::custom(format!("expected {PLACEHOLDER} where the LLVM version stands")));
         }
         Ok(Pattern { expression, whole })
@@ -104,7 +122,7 @@ impl Patterns {
 impl PinPatterns {
     /// The major that a whole name stands for.
     pub fn major_of(&self, name: &str) -> Option<Major> {
-        self.iter().find_map(|pattern| major_in(&pattern.whole.captures(name.as_bytes())?))
+        self.iter().find_map(|pattern| pattern.major_of(name))
     }
 
     pub fn finder(&self) -> MajorFinder {
@@ -117,13 +135,18 @@ pub struct MajorFinder(Vec<Regex>);
 
 impl MajorFinder {
     pub fn majors_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Major> + 'a {
-        self.0
-            .iter()
-            .flat_map(|regex| regex.captures_iter(text.as_bytes()))
-            .filter_map(|groups| major_in(&groups))
+        self.0.iter().flat_map(|regex| {
+            regex.captures_iter(text.as_bytes()).filter_map(|groups| major_in(regex, &groups))
+        })
     }
 }
 
-fn major_in(groups: &regex::bytes::Captures) -> Option<Major> {
-    Major::in_version(&lossy(groups.name(KEPT_GROUP)?.as_bytes()))
+/// What the first `{llvm}` or group named `kept` that took part in a match holds.
+pub fn kept<'t>(regex: &Regex, groups: &Captures<'t>) -> Option<&'t [u8]> {
+    let mut names = regex.capture_names().flatten().filter(|name| name.starts_with(KEPT));
+    names.find_map(|name| Some(groups.name(name)?.as_bytes()))
+}
+
+fn major_in(regex: &Regex, groups: &Captures) -> Option<Major> {
+    Major::in_version(&lossy(kept(regex, groups)?))
 }

@@ -7,11 +7,13 @@ use std::ops::Range;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::catalogue::{Component, Flag, List, LlvmLibrary, PinList, RuntimeFile};
-use super::declared::{Selector, Symptom};
-use super::many::Many;
+use super::catalogue::{Component, Dlopen, Flag, List, LlvmLibrary, PinList, RuntimeFile};
+use super::declared::{PackagingFile, Selector, Symptom};
+use super::one_or_many::OneOrMany;
 use super::pattern::{Patterns, PinPatterns};
+use super::targets::Architecture;
 use crate::error::Error;
+use crate::formats::Major;
 
 const FORMAT: i64 = 1;
 
@@ -26,7 +28,14 @@ pub struct File {
     pub pins: BTreeMap<PinList, PinPatterns>,
     pub kernel_variants: BTreeMap<String, Vec<String>>,
     pub llvm_library: Vec<LlvmLibrary>,
-    pub runtime_file: Vec<RuntimeFile>,
+    pub runtime_file: Vec<Spanned<RuntimeFile>>,
+    pub dlopen: Vec<Dlopen>,
+    pub architecture: BTreeMap<String, Architecture>,
+    pub gpu_processors: BTreeMap<String, u8>,
+    pub gpu_families: BTreeMap<String, Vec<String>>,
+    pub hip_for_code_object: BTreeMap<u8, String>,
+    pub device_library_abi: BTreeMap<Major, u16>,
+    pub cause: Vec<Cause>,
     pub flag: Vec<Flag>,
     pub rule: Vec<Rule>,
     pub symptom: Vec<Spanned<Symptom>>,
@@ -39,16 +48,34 @@ pub struct Rule {
     pub severity: Spanned<String>,
     pub summary: String,
     #[serde(default)]
+    pub message: Option<String>,
+    #[serde(default)]
     pub harm: String,
+    #[serde(default)]
+    pub seen: String,
+    #[serde(default)]
+    pub fixed_in: PackagingFile,
     #[serde(default)]
     pub fix: String,
     #[serde(default)]
     pub confirm: String,
     #[serde(default)]
-    pub references: Many<String>,
-    pub select: Spanned<Many<Selector>>,
-    pub unless: Option<Spanned<Many<Selector>>>,
+    pub references: OneOrMany<String>,
+    pub select: Spanned<OneOrMany<Selector>>,
+    pub unless: Option<Spanned<OneOrMany<Selector>>>,
     #[serde(default)]
+    pub symptom: Vec<Spanned<Symptom>>,
+}
+
+/// A fault that `triage` can name and no rule checks.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cause {
+    pub id: String,
+    pub summary: String,
+    pub fix: String,
+    #[serde(default)]
+    pub references: OneOrMany<String>,
     pub symptom: Vec<Spanned<Symptom>>,
 }
 

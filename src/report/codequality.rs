@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use super::escape::plain;
-use super::{content, json};
+use super::wording;
 use crate::audit::{Report, fingerprint};
 use crate::severity::Severity;
 
 /// Stands where a rule's id would, so that a report on nothing does not look clean.
 const REFUSED: &str = "input-refused";
 
-pub fn check(report: &Report) -> String {
+pub fn check(report: &Report) -> Vec<Value> {
     let findings = report.live_findings().map(|finding| {
         let severity = match finding.severity {
             Severity::Error => "critical",
@@ -24,7 +24,7 @@ pub fn check(report: &Report) -> String {
             &description,
             &finding.fingerprint,
             severity,
-            content::repository_location(finding),
+            wording::repository_location(finding),
         )
     });
     let refusals = report.errors().iter().map(|error| {
@@ -37,7 +37,7 @@ pub fn check(report: &Report) -> String {
             ("debian/control", 1),
         )
     });
-    json::text(&findings.chain(refusals).collect::<Vec<_>>())
+    findings.chain(refusals).collect()
 }
 
 fn issue(

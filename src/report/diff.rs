@@ -1,49 +1,39 @@
 //! The output of `diff`.
 
 use std::collections::BTreeSet;
-
-use clap::ValueEnum;
+use std::io::{self, Write};
 
 use super::markdown::{Markdown, code, codes};
-use super::page::Page;
-use super::{Run, content, json, table, without_home};
+use super::text_layout::Page;
+use super::{Format, Run, json, table, without_home, wording};
 use crate::audit::Finding;
 use crate::diff::{Change, ChangedFinding, Diff, Identity, PackageDiff};
 use crate::words::{counted, listed};
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub enum DiffFormat {
-    /// For a terminal
-    Table,
-    /// For GitLab and GitHub
-    Markdown,
-    /// For programs
-    Json,
-}
-
-pub fn render(diff: &Diff, format: DiffFormat, run: Run) -> String {
-    match format {
-        DiffFormat::Table => as_table(diff, Page::new(run.style)),
-        DiffFormat::Markdown => without_home(&as_markdown(diff, run.command), run.home),
-        DiffFormat::Json => json::document("diff", diff),
-    }
+pub fn render(diff: &Diff, format: Format, run: Run, out: &mut dyn Write) -> io::Result<()> {
+    let text = match format {
+        Format::Json => return json::document("diff", diff, out),
+        Format::Markdown => without_home(&as_markdown(diff, run.command), run.home),
+        _ => as_table(diff, Page::new(run.style)),
+    };
+    out.write_all(text.as_bytes())
 }
 
 fn as_table(diff: &Diff, mut page: Page) -> String {
+    if !diff.new_findings.is_empty() {
+        page.heading("New findings", None);
+    }
+    table::write_findings(&mut page, diff.new_findings.iter().copied());
     for package in diff.packages.iter().filter(|package| has_changed(package)) {
         page.heading(&title(package), None);
         let fields: Vec<_> =
             package.changes.iter().map(|change| (change.what, describe(change))).collect();
         page.fields(&fields);
     }
-    if !diff.new_findings.is_empty() {
-        page.heading("New findings", None);
-    }
-    diff.new_findings.iter().for_each(|finding| table::write_finding(&mut page, finding));
     for (heading, findings) in other_findings(diff) {
         page.heading(heading, None);
         for (finding, message) in findings {
-            page.wrapped("  ", "    ", &format!("{}: {message}", content::title(finding)));
+            page.wrapped("  ", "    ", &format!("{}: {message}", wording::title(finding)));
         }
     }
     table::write_unchecked(&mut page, diff.unchecked);
@@ -55,6 +45,7 @@ fn as_table(diff: &Diff, mut page: Page) -> String {
 fn as_markdown(diff: &Diff, command: &str) -> String {
     let mut markdown = Markdown::default();
     markdown.block("## OpenCL stack changes");
+    markdown.findings("New ", diff.new_findings.iter().copied());
     for package in diff.packages.iter().filter(|package| has_changed(package)) {
         markdown.block(format!("### {}", code(&title(package))));
         let row = |change: &Change| {
@@ -66,7 +57,6 @@ fn as_markdown(diff: &Diff, command: &str) -> String {
         };
         markdown.table(&["What", "Only in old", "Only in new"], package.changes.iter().map(row));
     }
-    diff.new_findings.iter().for_each(|finding| markdown.finding("New ", finding));
     for (heading, findings) in other_findings(diff) {
         markdown.block(format!("### {heading}"));
         let row = |(finding, message): &(&Finding, String)| {
@@ -104,19 +94,22 @@ fn has_changed(package: &PackageDiff) -> bool {
 }
 
 fn title(package: &PackageDiff) -> String {
-    let full = |side: Identity| content::identity(side.name, side.version, side.architecture);
+    let full = |side: Identity| wording::identity(side.name, side.version, side.architecture);
     let with_llvm = |side: Identity| {
         side.llvm.map_or(full(side), |major| format!("{}, LLVM {major}", full(side)))
     };
     let title = match (package.old, package.new) {
         (Some(old), Some(new)) if (old.name, old.architecture) == (new.name, new.architecture) => {
-            content::identity(
+            wording::identity(
                 new.name,
                 &format!("{} -> {}", old.version, new.version),
                 new.architecture,
             )
         }
-        (Some(old), Some(new)) => format!("{} -> {}", full(old), full(new)),
+        (Some(old), Some(new)) if old.name == new.name => format!("{} -> {}", full(old), full(new)),
+        (Some(old), Some(new)) => {
+            format!("{} -> {} (another package, paired by its like name)", full(old), full(new))
+        }
         (Some(old), None) => format!("removed: {}", with_llvm(old)),
         (None, new) => format!("added: {}", new.map(with_llvm).unwrap_or_default()),
     };
@@ -140,7 +133,7 @@ fn describe(Change { old, new, .. }: &Change) -> Vec<String> {
         .collect()
 }
 
-fn summary(diff: &Diff) -> [String; 2] {
+fn summary(diff: &Diff) -> Vec<String> {
     let changed = diff
         .packages
         .iter()
@@ -154,7 +147,7 @@ fn summary(diff: &Diff) -> [String; 2] {
         format!("; refused {}", counted(diff.errors.len(), "input"))
     };
     let new = counted(diff.new_findings.len(), "new finding");
-    [
+    let mut lines = vec![
         format!(
             "Pins, targets or flags differ in {changed} of {}{refused}.",
             counted(diff.packages.len(), "package")
@@ -164,5 +157,7 @@ fn summary(diff: &Diff) -> [String; 2] {
             diff.changed_findings.len(),
             diff.gone_findings.len()
         ),
-    ]
+    ];
+    lines.extend(wording::incomplete(&Vec::from_iter(diff.errors.iter().copied().cloned())));
+    lines
 }

@@ -1,6 +1,6 @@
 //! The output of `explain`.
 
-use super::page::{Page, Style};
+use super::text_layout::{Page, Style};
 use crate::audit::generic_commands;
 use crate::policy::Policy;
 use crate::rules::{self, Rule};
@@ -29,7 +29,9 @@ pub fn one(rule: &Rule, policy: &Policy, style: Style) -> String {
         policy.severity(rule.id, rule.severity),
     );
     page.indented(rule.summary);
-    for (heading, text) in [("Checks", rule.checks), ("Harm", rule.harm), ("Fix", rule.fix)] {
+    for (heading, text) in
+        [("Checks", rule.checks), ("Harm", rule.harm), ("Evidence", rule.seen), ("Fix", rule.fix)]
+    {
         if !text.is_empty() {
             page.heading(heading, None);
             page.indented(text);

@@ -1,15 +1,20 @@
-//! JSON for programs. Fields are only ever added.
+//! JSON for programs, written as a stream. Fields are only ever added.
 
 use std::collections::BTreeSet;
+use std::io::{self, Write};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::escape::is_unsafe;
 use super::{TOOL, VERSION};
 use crate::audit::{Finding, Report, Unchecked};
 use crate::error::Error;
-use crate::facts::{Inventory, ModuleFormat, OtherInput, Profile, StoredModule, Survey, Totals};
-use crate::input::saved;
+use crate::facts::{Contents, IcdFile, Input, Inventory, Place};
+use crate::formats::lossy;
+use crate::saved;
+use crate::summary::{
+    AuditSummary, CodeObjectGroup, ModuleFormat, OtherInput, PackageSummary, Totals,
+};
 
 #[derive(Serialize)]
 struct Document<T> {
@@ -20,62 +25,101 @@ struct Document<T> {
     body: T,
 }
 
-pub fn document(kind: &'static str, body: impl Serialize) -> String {
-    text(&Document { schema: saved::SCHEMA, kind, tool: format!("{TOOL} {VERSION}"), body })
+pub fn document(kind: &'static str, body: impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    write(&Document { schema: saved::SCHEMA, kind, tool: format!("{TOOL} {VERSION}"), body }, out)
 }
 
-/// JSON allows raw characters in a string that would drive a terminal.
-pub fn text(value: &impl Serialize) -> String {
-    let json = serde_json::to_string_pretty(value).expect("every map has string keys");
-    let mut safe = String::with_capacity(json.len() + 1);
-    for character in json.chars().chain(['\n']) {
-        if character != '\n' && is_unsafe(character) {
-            safe.push_str(&format!("\\u{:04x}", u32::from(character)));
-        } else {
-            safe.push(character);
+pub fn write(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(Escaping(out), value)?;
+    out.write_all(b"\n")
+}
+
+/// JSON allows raw characters in a string that would drive a terminal. serde_json writes whole ones.
+struct Escaping<'a>(&'a mut dyn Write);
+
+impl Write for Escaping<'_> {
+    fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
+        if piece.iter().all(|&byte| byte < 0x7f) {
+            return self.0.write(piece);
         }
+        lossy(piece).chars().try_for_each(|character| match is_unsafe(character) {
+            true => write!(self.0, "\\u{:04x}", u32::from(character)),
+            false => write!(self.0, "{character}"),
+        })?;
+        Ok(piece.len())
     }
-    safe
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+/// What `check` and `inspect` both have.
+#[derive(Serialize)]
+struct Common<'a> {
+    context: &'a [PackageSummary],
+    errors: &'a [Error],
+    inputs: &'a [Input],
+    chosen_by: &'a [String],
+    icds: &'a [IcdFile],
+}
+
+impl<'a> From<&'a AuditSummary> for Common<'a> {
+    fn from(
+        AuditSummary { context, errors, inputs, chosen_by, icds, .. }: &'a AuditSummary,
+    ) -> Self {
+        Common { context, errors, inputs, chosen_by, icds }
+    }
+}
+
+pub fn check(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Body<'a> {
+        packages: &'a [PackageSummary],
+        findings: &'a [Finding],
+        unchecked: &'a [Unchecked],
+        #[serde(flatten)]
+        common: Common<'a>,
+        read: &'a Totals,
+    }
+    let Report { summary, findings, unchecked, .. } = report;
+    let body = Body {
+        packages: &summary.packages,
+        findings,
+        unchecked,
+        common: summary.into(),
+        read: &summary.read,
+    };
+    document("check", body, out)
 }
 
 impl Report {
     /// The document that `ocl-audit check --format json` prints.
     pub fn to_json(&self) -> String {
-        #[derive(Serialize)]
-        struct Body<'a> {
-            packages: &'a [Profile],
-            context: &'a [Profile],
-            findings: &'a [Finding],
-            unchecked: &'a [Unchecked],
-            errors: &'a [Error],
-            read: &'a Totals,
-        }
-        let Survey { packages, context, errors, read, .. } = &self.survey;
-        document(
-            "check",
-            Body {
-                packages,
-                context,
-                findings: &self.findings,
-                unchecked: &self.unchecked,
-                errors,
-                read,
-            },
-        )
+        let mut json = Vec::new();
+        check(self, &mut json).expect("writing to memory does not fail");
+        lossy(&json)
     }
 }
 
 #[derive(Serialize)]
 struct Inspected<'a> {
     #[serde(flatten)]
-    profile: &'a Profile,
-    modules: Vec<Module<'a>>,
+    package: &'a PackageSummary,
+    modules: Modules<'a>,
+    code_objects: &'a [CodeObjectGroup],
+}
+
+struct Modules<'a> {
+    contents: &'a Contents,
+    device_triples: BTreeSet<&'a str>,
 }
 
 #[derive(Serialize)]
 struct Module<'a> {
     path: &'a str,
     offset: Option<u64>,
+    place: String,
     format: ModuleFormat,
     producer: Option<&'a str>,
     triple: Option<&'a str>,
@@ -84,53 +128,69 @@ struct Module<'a> {
     features: BTreeSet<&'a str>,
 }
 
-pub fn inspect(survey: &Survey, inventory: &Inventory) -> String {
+pub fn inspect(
+    summary: &AuditSummary,
+    inventory: &Inventory,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     #[derive(Serialize)]
     struct Body<'a> {
         packages: Vec<Inspected<'a>>,
-        context: &'a [Profile],
         other_inputs: &'a [OtherInput],
-        errors: &'a [Error],
-        facts: &'a Inventory,
+        #[serde(flatten)]
+        common: Common<'a>,
+        facts: saved::Inventory<saved::Packages<'a>>,
     }
-    let packages = survey.packages.iter().zip(&inventory.subjects).map(|(profile, package)| {
-        let groups = profile.targets.iter().filter(|group| group.build.device);
-        let device_triples: BTreeSet<&str> =
-            groups.flat_map(|group| &group.triples).map(String::as_str).collect();
-        let modules = package
-            .contents()
-            .modules
-            .iter()
-            .map(|stored| module(stored, device_triples.contains(stored.triple())));
-        Inspected { profile, modules: modules.collect() }
+    let packages = summary.packages.iter().zip(&inventory.subjects).map(|(package, facts)| {
+        let groups = package.targets.iter().filter(|group| group.build.device);
+        let device_triples = groups.flat_map(|group| &group.triples).map(String::as_str).collect();
+        let modules = Modules { contents: facts.contents(), device_triples };
+        Inspected { package, modules, code_objects: &package.code_objects }
     });
-    let Survey { context, others, errors, .. } = survey;
-    document(
-        saved::KIND,
-        Body {
-            packages: packages.collect(),
-            context,
-            other_inputs: others,
-            errors,
-            facts: inventory,
-        },
-    )
+    let body = Body {
+        packages: packages.collect(),
+        other_inputs: &summary.others,
+        common: summary.into(),
+        facts: inventory.into(),
+    };
+    document(saved::KIND, body, out)
 }
 
-fn module(stored: &StoredModule, device: bool) -> Module<'_> {
-    let code = &stored.code;
-    Module {
-        path: &stored.path,
-        offset: stored.offset,
-        format: stored.format,
-        producer: code.producer.as_deref(),
-        triple: code.triple.as_deref(),
-        device,
-        cpus: code.values_of("target-cpu").collect(),
-        features: code
-            .values_of("target-features")
-            .flat_map(|list| list.split(','))
-            .filter(|name| !name.is_empty())
-            .collect(),
+impl<'a> Serialize for Modules<'a> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let module = |place: &'a Place, format, producer, triple: Option<&'a str>| Module {
+            path: &place.path,
+            offset: place.span().map(|(offset, _)| offset),
+            place: place.to_string(),
+            format,
+            producer,
+            triple,
+            device: triple.is_some_and(|triple| self.device_triples.contains(triple)),
+            cpus: BTreeSet::new(),
+            features: BTreeSet::new(),
+        };
+        let bitcode = self.contents.bitcode.iter().map(|stored| {
+            let code = &stored.code;
+            let features = code.values_of("target-features").flat_map(|list| list.split(','));
+            Module {
+                cpus: code.values_of("target-cpu").collect(),
+                features: features.filter(|name| !name.is_empty()).collect(),
+                ..module(
+                    &stored.place,
+                    ModuleFormat::LlvmBitcode,
+                    code.producer.as_deref(),
+                    code.triple.as_deref(),
+                )
+            }
+        });
+        let spirv = self.contents.spirv.iter().map(|stored| {
+            module(
+                &stored.place,
+                ModuleFormat::Spirv,
+                Some(&stored.header.generator),
+                Some(&stored.header.triple),
+            )
+        });
+        serializer.collect_seq(bitcode.chain(spirv))
     }
 }

@@ -7,8 +7,9 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::escape::plain;
-use super::{TOOL, content};
+use super::{TOOL, wording};
 use crate::audit::{Finding, Report};
+use crate::facts::Input;
 use crate::severity::Severity;
 use crate::words::joined;
 
@@ -27,7 +28,7 @@ pub fn check(report: &Report, fail_on: Option<Severity>) -> String {
         (plain(&format!("{package}:{architecture}")), rule.to_owned())
     };
     for rule in &report.rules {
-        for party in &rule.parties {
+        for party in &rule.subjects {
             cases.entry(name(&party.package, &party.architecture, &rule.id)).or_default();
         }
     }
@@ -53,7 +54,8 @@ pub fn check(report: &Report, fail_on: Option<Severity>) -> String {
             .push(&error.message);
     }
     let mut writer = Writer::new_with_indent(Vec::new(), b' ', 2);
-    write_suite(&mut writer, &cases, threshold).expect("writing to memory does not fail");
+    write_suite(&mut writer, &cases, &report.summary.inputs, threshold)
+        .expect("writing to memory does not fail");
     crate::formats::lossy(&writer.into_inner()) + "\n"
 }
 
@@ -78,7 +80,7 @@ impl TestCase<'_> {
 
     fn details(&self) -> String {
         let lines = self.findings.iter().flat_map(|finding| {
-            [vec![content::title(finding)], content::description(finding)].concat()
+            [vec![wording::title(finding)], wording::description(finding)].concat()
         });
         joined(lines.map(|line| plain(&line)), "\n")
     }
@@ -87,6 +89,7 @@ impl TestCase<'_> {
 fn write_suite(
     writer: &mut Writer<Vec<u8>>,
     cases: &BTreeMap<(String, String), TestCase>,
+    inputs: &[Input],
     threshold: Severity,
 ) -> io::Result<()> {
     let count = |kind| {
@@ -112,6 +115,16 @@ fn write_suite(
         let suite = writer.create_element("testsuite").with_attributes(attributes());
         suite
             .write_inner_content(|writer| {
+                writer.create_element("properties").write_inner_content(|writer| {
+                    inputs.iter().try_for_each(|input| {
+                        let attributes = [("name", input.kind), ("value", &plain(&input.path))];
+                        writer
+                            .create_element("property")
+                            .with_attributes(attributes)
+                            .write_empty()
+                            .map(drop)
+                    })
+                })?;
                 cases
                     .iter()
                     .try_for_each(|(names, case)| write_case(writer, names, case, threshold))

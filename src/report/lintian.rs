@@ -1,18 +1,18 @@
 //! One line for each finding, in lintian's grammar.
 
-use super::content;
-use super::page::{Page, Style};
+use super::text_layout::{Page, Style};
+use super::wording;
 use crate::audit::{Finding, Report};
-use crate::formats::architecture::{ALL, SOURCE};
+use crate::formats::packaging::architecture::{ALL, SOURCE};
 use crate::severity::Severity;
 
 pub fn check(report: &Report) -> String {
     let mut page = Page::new(Style::PIPE);
     let mut architectures = report
-        .survey
+        .summary
         .packages
         .iter()
-        .map(|profile| &profile.architecture)
+        .map(|package| &package.architecture)
         .filter(|name| *name != ALL);
     let has_several =
         architectures.next().is_some_and(|first| architectures.any(|other| other != first));
@@ -39,7 +39,10 @@ pub fn check(report: &Report) -> String {
         ));
     }
     report.errors().iter().for_each(|error| page.line(&format!("N: refused {error}")));
-    page.line(&format!("N: {}", content::coverage(report)));
+    let closing = wording::audited(&report.summary)
+        .into_iter()
+        .chain(wording::verdict(report).into_iter().skip(1));
+    closing.for_each(|line| page.line(&format!("N: {line}")));
     page.finish()
 }
 

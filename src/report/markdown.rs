@@ -2,11 +2,11 @@
 //! where neither markup nor mentions take effect.
 
 use super::escape::{is_unsafe, plain, spelled_out};
-use super::page::{Page, Style};
-use super::{TOOL, VERSION, content, stack_table, table};
+use super::text_layout::{Page, Style};
+use super::{TOOL, VERSION, stack_table, table, wording};
 use crate::audit::{Finding, Report, Unchecked};
 use crate::error::Error;
-use crate::facts::{Profile, Survey};
+use crate::summary::{AuditSummary, PackageSummary};
 use crate::words::joined;
 
 #[derive(Default)]
@@ -40,7 +40,7 @@ impl Markdown {
     }
 
     /// A code block with what `write` puts on a page, if that is anything.
-    fn page(&mut self, title: Option<&str>, write: impl FnOnce(&mut Page)) {
+    pub fn page(&mut self, title: Option<&str>, write: impl FnOnce(&mut Page)) {
         let mut page = Page::new(Style { width: 100, ..Style::PIPE });
         write(&mut page);
         let text = page.finish();
@@ -61,17 +61,18 @@ impl Markdown {
         }
     }
 
-    fn audit_table(&mut self, survey: &Survey) {
-        let row = |(name, profile): (String, &Profile)| {
-            let flags = content::flags(profile)
+    fn audit_table(&mut self, summary: &AuditSummary) {
+        let row = |(name, package): (String, &PackageSummary)| {
+            let flags = wording::flags(package)
                 .into_iter()
                 .map(|(basis, flags)| format!("{basis}: {}", codes(flags)));
-            let flags =
-                Some(joined(flags, "; ")).filter(|cell| !cell.is_empty()).unwrap_or("-".to_owned());
-            let identity = [&name, &profile.version, &profile.architecture].map(|text| code(text));
+            let flags = Some(joined(flags, "; "))
+                .filter(|cell| !cell.is_empty())
+                .unwrap_or(if package.knows_modules { "none" } else { "not read" }.to_owned());
+            let identity = [&name, &package.version, &package.architecture].map(|text| code(text));
             identity
                 .into_iter()
-                .chain([profile.declared(), profile.linked(), profile.producers()].map(codes))
+                .chain(stack_table::llvm_cells(package).map(codes))
                 .chain([flags])
                 .collect()
         };
@@ -84,29 +85,50 @@ impl Markdown {
             "Bitcode producer",
             "Flags",
         ];
-        self.table(&header, stack_table::rows(survey).map(row));
-        if stack_table::has_context(survey) {
-            self.block(stack_table::CONTEXT_NOTE);
-        }
+        self.table(&header, stack_table::rows(summary).map(row));
+        stack_table::notes(summary).into_iter().for_each(|note| self.block(note));
+        let matrix = stack_table::gpu_matrix(summary, "x", " ");
+        let compilers =
+            stack_table::gpu_rows(summary).into_iter().map(|(_, it)| codes(&it.gpu_compilers));
+        let row = |(mut cells, compilers): (Vec<String>, String)| {
+            cells.splice(..1, [code(&cells[0]), compilers]);
+            cells
+        };
+        let targets = Vec::from_iter(matrix.header[1..].iter().map(|name| code(name)));
+        let header =
+            [&matrix.header[0], "Clang"].into_iter().chain(targets.iter().map(String::as_str));
+        self.table(&Vec::from_iter(header), matrix.rows.iter().cloned().zip(compilers).map(row));
     }
 
-    pub fn finding(&mut self, lead: &str, finding: &Finding) {
-        let overridden = if finding.overridden { "overridden " } else { "" };
-        let Finding { severity, rule, package, architecture, .. } = finding;
-        self.block(format!(
-            "### {lead}{overridden}{severity}: {} in {} ({})",
-            code(rule),
-            code(package),
-            code(architecture)
-        ));
+    fn audited(&mut self, summary: &AuditSummary) {
         self.page(None, |page| {
-            page.paragraph(&finding.message);
-            page.fields(&content::evidence(finding));
+            wording::audited(summary).iter().for_each(|line| page.paragraph(line))
         });
-        for (label, items) in content::advice(finding) {
-            self.block(format!("**{label}:** {}", plain(&items.join(", "))));
+    }
+
+    /// The findings of one rule stand together, with their advice and commands once.
+    pub fn findings<'a>(&mut self, lead: &str, findings: impl IntoIterator<Item = &'a Finding>) {
+        for clusters in wording::by_rule(findings) {
+            let first = clusters[0].first();
+            let overridden = if first.overridden { "overridden " } else { "" };
+            self.block(format!("### {lead}{overridden}{}: {}", first.severity, code(&first.rule)));
+            for cluster in &clusters {
+                let finding = cluster.first();
+                self.block(format!(
+                    "In {} ({}):",
+                    code(&finding.package),
+                    code(&cluster.architectures())
+                ));
+                self.page(None, |page| {
+                    page.paragraph(&finding.message);
+                    page.fields(&wording::evidence(finding));
+                });
+            }
+            for (label, items) in wording::advice(first) {
+                self.block(format!("**{label}:** {}", plain(&items.join(", "))));
+            }
+            self.commands(wording::CONFIRM_LEAD, &first.confirm);
         }
-        self.commands(content::CONFIRM_LEAD, &finding.confirm);
     }
 
     fn commands(&mut self, lead: &str, commands: &[String]) {
@@ -136,23 +158,25 @@ impl Markdown {
 pub fn check(report: &Report, command: &str) -> String {
     let mut markdown = Markdown::default();
     markdown.block("## OpenCL stack audit");
-    markdown.audit_table(&report.survey);
-    report.findings.iter().for_each(|finding| markdown.finding("", finding));
+    markdown.audit_table(&report.summary);
+    markdown.findings("", &report.findings);
     markdown.gaps(&report.unchecked, report.errors());
-    markdown.block(format!("{} {}", content::tally(report), content::coverage(report)));
+    markdown.audited(&report.summary);
+    markdown.block(wording::verdict(report).join(" "));
     markdown.finish(command)
 }
 
-pub fn inspect(survey: &Survey, command: &str) -> String {
+pub fn inspect(summary: &AuditSummary, command: &str) -> String {
     let mut markdown = Markdown::default();
     markdown.block("## OpenCL stack");
-    markdown.audit_table(survey);
+    markdown.audit_table(summary);
     markdown.page(Some("Evidence"), |page| {
-        survey.packages.iter().for_each(|profile| table::write_details(page, profile));
-        table::write_other_inputs(page, survey);
+        summary.packages.iter().for_each(|package| table::write_details(page, package));
+        table::write_other_inputs(page, summary);
     });
-    markdown.commands(content::CONFIRM_FACTS_LEAD, &content::confirm_facts());
-    markdown.gaps(&[], &survey.errors);
-    markdown.block(format!("{}.", content::what_was_read(survey)));
+    markdown.commands(wording::CONFIRM_FACTS_LEAD, &wording::confirm_facts());
+    markdown.gaps(&[], &summary.errors);
+    markdown.audited(summary);
+    markdown.block(format!("{}.", wording::what_was_read(summary)));
     markdown.finish(command)
 }

@@ -2,61 +2,46 @@
 
 mod bts;
 mod codequality;
-mod content;
 pub mod diff;
 mod escape;
 pub mod explain;
-pub mod json;
+mod html;
+mod json;
 mod junit;
 mod lintian;
 mod markdown;
-mod page;
 mod sarif;
 mod stack_table;
 mod table;
+mod text_layout;
+pub mod transition;
 pub mod triage;
+mod wording;
 
-use clap::ValueEnum;
+use std::io::{self, Write};
 
 pub use self::escape::{plain, without_home};
-pub use self::page::Style;
+pub use self::text_layout::Style;
 use crate::audit::Report;
-use crate::facts::{Inventory, Survey};
+use crate::facts::Inventory;
 use crate::severity::Severity;
+use crate::summary::AuditSummary;
 
 pub const TOOL: &str = env!("CARGO_PKG_NAME");
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub enum CheckFormat {
-    /// For a terminal
+/// Each command offers some of these.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Format {
     Table,
-    /// One line for each finding
     Lintian,
-    /// For programs
     Json,
-    /// For GitLab and GitHub
     Markdown,
-    /// A mail draft for each source package
+    Html,
     Bts,
-    /// JUnit XML
     Junit,
-    /// SARIF 2.1.0
     Sarif,
-    /// GitLab Code Quality
     Codequality,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub enum InspectFormat {
-    /// For a terminal
-    Table,
-    /// For programs, and as an input to a later run
-    Json,
-    /// For GitLab and GitHub
-    Markdown,
-    /// A mail draft for each source package
-    Bts,
 }
 
 /// What a report needs to know of the run that made it.
@@ -69,24 +54,34 @@ pub struct Run<'a> {
     pub style: Style,
 }
 
-pub fn check(report: &Report, format: CheckFormat, run: Run) -> String {
-    match format {
-        CheckFormat::Table => table::check(report, run.style),
-        CheckFormat::Lintian => lintian::check(report),
-        CheckFormat::Json => report.to_json(),
-        CheckFormat::Markdown => without_home(&markdown::check(report, run.command), run.home),
-        CheckFormat::Bts => without_home(&bts::check(report, run.command), run.home),
-        CheckFormat::Junit => junit::check(report, run.fail_on),
-        CheckFormat::Sarif => sarif::check(report),
-        CheckFormat::Codequality => codequality::check(report),
-    }
+pub fn check(report: &Report, format: Format, run: Run, out: &mut dyn Write) -> io::Result<()> {
+    let text = match format {
+        Format::Json => return json::check(report, out),
+        Format::Sarif => return json::write(&sarif::check(report), out),
+        Format::Codequality => return json::write(&codequality::check(report), out),
+        Format::Table => table::check(report, run.style),
+        Format::Lintian => lintian::check(report),
+        Format::Markdown => without_home(&markdown::check(report, run.command), run.home),
+        Format::Html => html::check(report, run),
+        Format::Bts => without_home(&bts::check(report, run.command), run.home),
+        Format::Junit => junit::check(report, run.fail_on),
+    };
+    out.write_all(text.as_bytes())
 }
 
-pub fn inspect(survey: &Survey, inventory: &Inventory, format: InspectFormat, run: Run) -> String {
-    match format {
-        InspectFormat::Table => table::inspect(survey, run.style),
-        InspectFormat::Json => json::inspect(survey, inventory),
-        InspectFormat::Markdown => without_home(&markdown::inspect(survey, run.command), run.home),
-        InspectFormat::Bts => without_home(&bts::inspect(survey, run.command), run.home),
-    }
+pub fn inspect(
+    summary: &AuditSummary,
+    inventory: &Inventory,
+    format: Format,
+    run: Run,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let text = match format {
+        Format::Json => return json::inspect(summary, inventory, out),
+        Format::Markdown => without_home(&markdown::inspect(summary, run.command), run.home),
+        Format::Html => html::inspect(summary, run),
+        Format::Bts => without_home(&bts::inspect(summary, run.command), run.home),
+        _ => table::inspect(summary, run.style),
+    };
+    out.write_all(text.as_bytes())
 }

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::escape::plain;
-use super::{TOOL, VERSION, content, json};
+use super::{TOOL, VERSION, wording};
 use crate::audit::{Finding, Report};
 use crate::severity::Severity;
 use crate::words::joined;
 
-pub fn check(report: &Report) -> String {
+pub fn check(report: &Report) -> Value {
     let rules = report.rules.iter().map(|rule| {
         json!({
             "id": rule.id,
@@ -26,7 +26,7 @@ pub fn check(report: &Report) -> String {
         let text = format!("{} ({}): unchecked: {}", item.package, item.architecture, item.reason);
         json!({"level": "warning", "message": message([text]), "associatedRule": {"id": item.rule}})
     });
-    json::text(&json!({
+    json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
@@ -35,14 +35,15 @@ pub fn check(report: &Report) -> String {
                 "executionSuccessful": report.errors().is_empty(),
                 "toolExecutionNotifications": refusals.chain(unchecked).collect::<Vec<_>>(),
             }],
+            "properties": {"inputs": report.summary.inputs},
             "results": report.findings.iter().map(result).collect::<Vec<_>>(),
         }],
-    }))
+    })
 }
 
 fn result(finding: &Finding) -> Value {
-    let (path, line) = content::repository_location(finding);
-    let mut lines = content::description(finding);
+    let (path, line) = wording::repository_location(finding);
+    let mut lines = wording::description(finding);
     lines[0] = format!("{} ({}): {}", finding.package, finding.architecture, finding.message);
     let suppressions = finding
         .override_reason
@@ -56,7 +57,7 @@ fn result(finding: &Finding) -> Value {
             "physicalLocation": {"artifactLocation": {"uri": path}, "region": {"startLine": line}},
             "logicalLocations": [{"name": plain(&finding.package), "kind": "package"}],
         }],
-        "partialFingerprints": {"oclAudit/v1": finding.fingerprint},
+        "partialFingerprints": {"oclAudit/v1": finding.fingerprint, "primaryLocationLineHash": format!("{}:1", finding.fingerprint)},
         "suppressions": suppressions.collect::<Vec<_>>(),
     })
 }

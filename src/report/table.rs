@@ -1,31 +1,59 @@
 //! The default output, for a terminal or a pipe.
 
-use super::page::{Page, Style};
-use super::{content, stack_table};
+use super::text_layout::{Page, Style};
+use super::{stack_table, wording};
 use crate::audit::{Finding, Report, Unchecked};
-use crate::facts::{Profile, Survey};
+use crate::summary::{AuditSummary, PackageSummary};
 
 pub fn check(report: &Report, style: Style) -> String {
     let mut page = Page::new(style);
-    stack_table::write(&mut page, &report.survey);
-    for finding in &report.findings {
-        write_finding(&mut page, finding);
-    }
+    stack_table::write(&mut page, &report.summary);
+    write_findings(&mut page, &report.findings);
     write_unchecked(&mut page, &report.unchecked);
     if report.unchecked.iter().any(|unchecked| !unchecked.needs.is_empty()) {
-        page.indented("Give those packages with --context, or fetch them with --suite.");
+        let has_suite = !report.summary.suites.is_empty()
+            || report.errors().iter().any(|it| it.input.starts_with("suite "));
+        page.indented(if has_suite {
+            "Give those packages with --context."
+        } else {
+            "Give those packages with --context, or fetch them with --suite."
+        });
     }
+    write_icds(&mut page, &report.summary);
     page.gap();
-    page.paragraph(&content::tally(report));
-    page.paragraph(&content::coverage(report));
+    [wording::audited(&report.summary), wording::verdict(report)]
+        .concat()
+        .iter()
+        .for_each(|line| page.paragraph(line));
     page.finish()
 }
 
-pub fn write_finding(page: &mut Page, finding: &Finding) {
-    page.heading(&content::title(finding), (!finding.overridden).then_some(finding.severity));
-    page.indented(&finding.message);
-    let advice = if finding.overridden { Vec::new() } else { content::advice(finding) };
-    page.fields(&[content::evidence(finding), advice].concat());
+/// The findings of one rule stand together, with their advice once.
+pub fn write_findings<'a>(page: &mut Page, findings: impl IntoIterator<Item = &'a Finding>) {
+    for clusters in wording::by_rule(findings) {
+        for (cluster, rest) in clusters.iter().zip((0..clusters.len()).rev()) {
+            let finding = cluster.first();
+            page.heading(&cluster.title(), (!finding.overridden).then_some(finding.severity));
+            page.indented(&finding.message);
+            let advice =
+                if finding.overridden || rest > 0 { Vec::new() } else { wording::advice(finding) };
+            page.fields(&[wording::evidence(finding), advice].concat());
+        }
+    }
+}
+
+fn write_icds(page: &mut Page, summary: &AuditSummary) {
+    for icd in &summary.icds {
+        page.heading(&format!("ICD file /{}", icd.path), None);
+        page.fields(&[
+            ("package", vec![icd.owner.clone().unwrap_or("NONE: no package owns it".to_owned())]),
+            ("names", vec![icd.library.clone()]),
+            (
+                "resolves to",
+                vec![icd.resolves_to.clone().unwrap_or("NOTHING: the loader skips it".to_owned())],
+            ),
+        ]);
+    }
 }
 
 pub fn write_unchecked(page: &mut Page, unchecked: &[Unchecked]) {
@@ -36,29 +64,32 @@ pub fn write_unchecked(page: &mut Page, unchecked: &[Unchecked]) {
 }
 
 pub fn write_reasons(page: &mut Page, unchecked: &[Unchecked]) {
-    for (package, reasons) in content::unchecked(unchecked) {
+    for (package, reasons) in wording::unchecked(unchecked) {
         page.indented(&package);
         reasons.iter().for_each(|reason| page.wrapped("    ", "      ", reason));
     }
 }
 
-pub fn inspect(survey: &Survey, style: Style) -> String {
+pub fn inspect(summary: &AuditSummary, style: Style) -> String {
     let mut page = Page::new(style);
-    stack_table::write(&mut page, survey);
-    survey.packages.iter().for_each(|profile| write_details(&mut page, profile));
-    write_other_inputs(&mut page, survey);
+    stack_table::write(&mut page, summary);
+    summary.packages.iter().for_each(|package| write_details(&mut page, package));
+    write_other_inputs(&mut page, summary);
     page.gap();
-    page.paragraph(&format!("{}.", content::what_was_read(survey)));
+    wording::audited(summary).iter().for_each(|line| page.paragraph(line));
+    page.paragraph(&format!("{}.", wording::what_was_read(summary)));
+    wording::incomplete(&summary.errors).iter().for_each(|line| page.paragraph(line));
     page.finish()
 }
 
-pub fn write_other_inputs(page: &mut Page, survey: &Survey) {
-    for other in &survey.others {
+pub fn write_other_inputs(page: &mut Page, summary: &AuditSummary) {
+    write_icds(page, summary);
+    for other in &summary.others {
         page.heading(
             &format!(
                 "{}: {}",
                 other.kind,
-                content::identity(&other.source, &other.version, &other.architecture)
+                wording::identity(&other.source, &other.version, &other.architecture)
             ),
             None,
         );
@@ -69,11 +100,11 @@ pub fn write_other_inputs(page: &mut Page, survey: &Survey) {
     }
 }
 
-pub fn write_details(page: &mut Page, profile: &Profile) {
-    let sections = content::sections(profile);
+pub fn write_details(page: &mut Page, package: &PackageSummary) {
+    let sections = wording::sections(package);
     if !sections.is_empty() {
         page.heading(
-            &content::identity(&profile.name, &profile.version, &profile.architecture),
+            &wording::identity(&package.name, &package.version, &package.architecture),
             None,
         );
     }

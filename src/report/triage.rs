@@ -1,24 +1,16 @@
 //! The output of `triage`.
 
-use clap::ValueEnum;
+use std::io::{self, Write};
 
-use super::json;
-use super::page::{Page, Style};
+use super::text_layout::Page;
+use super::{Format, Run, json};
 use crate::triage::Triage;
-use crate::words::listed;
+use crate::words::{counted, listed};
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub enum TriageFormat {
-    /// For a terminal
-    Table,
-    /// For programs
-    Json,
-}
-
-pub fn render(triage: &Triage, format: TriageFormat, style: Style) -> String {
+pub fn render(triage: &Triage, format: Format, run: Run, out: &mut dyn Write) -> io::Result<()> {
     match format {
-        TriageFormat::Table => as_table(triage, Page::new(style)),
-        TriageFormat::Json => json::document("triage", triage),
+        Format::Json => json::document("triage", triage, out),
+        _ => out.write_all(as_table(triage, Page::new(run.style)).as_bytes()),
     }
 }
 
@@ -26,8 +18,26 @@ fn as_table(triage: &Triage, mut page: Page) -> String {
     let or_none = |list: String| vec![if list.is_empty() { "none seen".to_owned() } else { list }];
     let mut seen = vec![
         ("LLVM", or_none(listed(&triage.llvm))),
+        (
+            "Versions",
+            Vec::from_iter((!triage.versions.is_empty()).then(|| listed(&triage.versions))),
+        ),
         ("Drivers", or_none(listed(&triage.drivers))),
     ];
+    for platform in &triage.platforms {
+        let devices = platform.devices.map(|count| match count {
+            0 => "it has no device".to_owned(),
+            _ => counted(count, "device"),
+        });
+        seen.push((
+            "Platform",
+            [platform.name.clone()]
+                .into_iter()
+                .chain(platform.version.clone())
+                .chain(devices)
+                .collect(),
+        ));
+    }
     if triage.loaded.len() > 1 {
         seen.push((
             "Note",
@@ -48,7 +58,7 @@ fn as_table(triage: &Triage, mut page: Page) -> String {
         page.fields(&[
             ("Matched", found.text.clone()),
             ("Note", found.note.iter().cloned().collect()),
-            ("Fix", fix.into_iter().collect()),
+            (if found.is_rule { "Fix" } else { "Next" }, fix.into_iter().collect()),
             ("See", found.references.clone()),
         ]);
     }

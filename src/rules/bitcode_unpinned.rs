@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use super::{Case, Check, Observation, Rule, Verdicts};
+use super::{Check, Fact, Observation, PackagingFile, Reads, Rule, RuleContext, RuleOutput, Scope};
 use crate::severity::Severity;
 use crate::words::{counted, listed};
 
@@ -8,21 +8,27 @@ pub const RULE: Rule = Rule {
     id: "bitcode-unpinned",
     severity: Severity::Info,
     summary: "a package ships bitcode and does not say for which LLVM",
+    breaks: "ships bitcode with no tie to an LLVM",
     checks: "A package ships LLVM bitcode, and nothing in its name, paths or relations says which LLVM.",
     harm: "A rebuild with a newer clang changes its bitcode, and no relation stops it from reaching a driver that \
         cannot read it.",
+    seen: "Inferred. No kernel fails until LLVM moves.",
     fix: "Put the major into the package's name or a Provides in debian/control, and let drivers depend on that.",
     example: "Provides: rocm-device-libs+llvm${llvm:Version}",
+    fixed_in: PackagingFile::Control,
     confirm: "dpkg-deb -f {deb} Package Depends Provides",
     references: "https://github.com/pocl/pocl/issues/1179",
+    reads: Reads::own(Scope::Any, &[Fact::Modules]),
     check: Check::Packages(check),
 };
 
-fn check(case: &Case, verdicts: &mut Verdicts) {
-    for member in
-        case.subjects().iter().filter(|member| member.pins.iter().all(|pin| pin.origin.is_linked()))
+fn check(context: &RuleContext, output: &mut RuleOutput) {
+    for member in context
+        .subjects()
+        .iter()
+        .filter(|member| member.pins.iter().all(|pin| pin.origin.is_linked()))
     {
-        let modules: Vec<_> = member.package.contents().bitcode().collect();
+        let modules: Vec<_> = member.package.contents().bitcode.iter().collect();
         if !modules.is_empty() {
             let producers: BTreeSet<&str> = modules
                 .iter()
@@ -34,7 +40,7 @@ fn check(case: &Case, verdicts: &mut Verdicts) {
                 member,
                 "ships bitcode, and nothing in its packaging names an LLVM",
             );
-            verdicts.observe(observation.evidence([evidence]).modules(&modules));
+            output.observe(observation.evidence([evidence]).modules(&modules));
         }
     }
 }

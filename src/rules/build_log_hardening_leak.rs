@@ -1,49 +1,65 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Case, Check, Observation, Rule, Verdicts, gpu_bitcode_hardening};
-use crate::facts::{Log, flags};
+use super::{
+    Check, Observation, PackagingFile, Reads, Rule, RuleContext, RuleOutput, gpu_bitcode_hardening,
+};
+use crate::facts::{Log, Place, Step};
+use crate::formats::containers::compression::Compression;
 use crate::policy::Catalogue;
 use crate::severity::Severity;
+use crate::stack::flags;
 use crate::words::{counted, listed, share};
 
 pub const RULE: Rule = Rule {
     id: "build-log-hardening-leak",
     severity: Severity::Warning,
     summary: "a build log shows host hardening on a GPU compile line",
-    checks: "A compile line in the build log targets a GPU or SPIR, or compiles HIP, CUDA or SYCL, with a host \
-        hardening flag in effect. The last of `-fX` and `-fno-X` wins, and a flag after `-Xarch_host` is exempt. \
-        A log that hides its commands is unchecked.",
+    breaks: "host hardening flags reach the GPU compiler",
+    checks: "A compile line in the build log targets a GPU or SPIR, or compiles HIP, CUDA, SYCL or OpenMP for a \
+        GPU, with a host hardening flag in effect. The line's options decide, whatever the compiler is called. \
+        The last of `-fX` and `-fno-X` wins, `-Xarch_GPU` counts for that GPU alone, and a flag after \
+        `-Xarch_host` is exempt. A hidden step, a response file and a missing log are unchecked.",
     harm: "Current clang drops some of these flags on GPU targets and keeps them on others, so the log is often \
         the only witness that host flags reach the device compiler.",
+    seen: "Seen to fail: the build stops with `-fcf-protection` under clang, and with that or the stack protector under gcc.",
     fix: gpu_bitcode_hardening::FIX,
     example: gpu_bitcode_hardening::EXAMPLE,
+    fixed_in: PackagingFile::Rules,
     confirm: "{module} | tail -n +{line} | head -n 3",
     references: "https://bugs.debian.org/904718",
+    reads: Reads::NO_CONTENT,
     check: Check::Logs(check),
 };
 
-fn check(case: &Case, verdicts: &mut Verdicts) {
-    for log in &case.stack.inventory.logs {
-        if hides_commands(log, case.catalogue) {
-            verdicts.doubt(
-                vec![log.into()],
-                format!("{} does not show all compile commands; build verbosely", log.file_name),
-            );
+fn check(context: &RuleContext, output: &mut RuleOutput) {
+    for log in &context.stack.inventory.logs {
+        if let Some(what) = hidden(log, context.catalogue) {
+            output
+                .undecided(vec![log.into()], format!("{} {what}; build verbosely", log.file_name));
         }
-        if let Some(observation) = leak(log, case.catalogue) {
-            verdicts.observe(observation);
+        if let Some(observation) = leak(log, context.catalogue) {
+            output.observe(observation);
         }
     }
 }
 
-fn hides_commands(log: &Log, catalogue: &Catalogue) -> bool {
+fn hidden(log: &Log, catalogue: &Catalogue) -> Option<String> {
     let content = &log.content;
-    let mut invocations = content.targeted.iter().map(|compilations| &compilations.invocation);
-    content.compile_lines == 0
+    let for_a_device = content.targeted.iter().find(|lines| {
+        lines.invocation.has_response_file
+            && flags::device_of(&lines.invocation, catalogue).is_some()
+    });
+    let has_too_few = content.compile_lines == 0
         || content.announced_steps > content.compile_lines
-        || (content.announced_modules > 0 && content.targeted.is_empty())
-        || invocations
-            .any(|line| line.has_response_file && flags::device_of(line, catalogue).is_some())
+        || (content.announced_modules > 0 && content.targeted.is_empty());
+    match (
+        content.hidden_step,
+        for_a_device.map(|lines| lines.first_line).or(content.response_file),
+    ) {
+        (Some(line), _) => Some(format!("does not show the command of line {line}")),
+        (_, Some(line)) => Some(format!("does not show the response file of line {line}")),
+        _ => has_too_few.then(|| "does not show all compile commands".to_owned()),
+    }
 }
 
 fn leak(log: &Log, catalogue: &Catalogue) -> Option<Observation> {
@@ -67,5 +83,10 @@ fn leak(log: &Log, catalogue: &Catalogue) -> Option<Observation> {
     });
     let observation =
         Observation::new(vec![log.into()], format!("{} on {extent} for a GPU", listed(names)));
-    Some(observation.evidence(evidence).files([&log.file_name]).at(&log.file_name, first_line))
+    let compression =
+        log.file_name.rfind('.').and_then(|dot| Compression::of_suffix(&log.file_name[dot..]));
+    let mut observation = observation.evidence(evidence);
+    observation.sample.place =
+        Some(Place::of(&log.file_name).then(compression.map(Step::Decompress)));
+    Some(observation.files([&log.file_name]).at(&log.file_name, first_line))
 }

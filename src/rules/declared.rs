@@ -1,10 +1,12 @@
 //! Runs the rules that a policy file declares.
 
-use super::{Case, Check, Observation, Rule, Verdicts};
-use crate::facts::{Binary, Closure, Member, Need, StoredModule, file_name, probes};
-use crate::formats::architecture;
-use crate::formats::relations::compare_versions;
-use crate::policy::{DeclaredRule, Kind, Selector};
+use super::{Check, Fact, Observation, Reads, Rule, RuleContext, RuleOutput, Scope};
+use crate::facts::{Binary, BitcodeModule, file_name};
+use crate::formats::packaging::architecture;
+use crate::formats::packaging::relations::compare_versions;
+use crate::policy::{DeclaredRule, Role, Selector};
+use crate::scan::probes;
+use crate::stack::{Closure, Member, Need};
 use crate::words::counted;
 
 pub fn rule(declared: &DeclaredRule) -> Rule<'_> {
@@ -12,14 +14,39 @@ pub fn rule(declared: &DeclaredRule) -> Rule<'_> {
         id: &declared.id,
         severity: declared.severity,
         summary: &declared.summary,
+        breaks: declared.message.as_ref().unwrap_or(&declared.summary),
         checks: "",
         harm: &declared.harm,
         fix: &declared.fix,
+        seen: &declared.seen,
         example: "",
+        fixed_in: declared.fixed_in,
+        reads: Reads::own(Scope::Any, facts_read_by(declared)),
         confirm: &declared.confirm,
         references: &declared.references,
         check: Check::Declared(declared),
     }
+}
+
+fn facts_read_by(rule: &DeclaredRule) -> &'static [Fact] {
+    let any = |test: fn(&Selector) -> bool| rule.select.iter().any(test);
+    let reads_elf =
+        any(|it| it.tests_llvm() || it.llvm_assertions.is_some() || !it.marker.is_empty());
+    match (any(Selector::tests_modules), reads_elf) {
+        (true, true) => &[Fact::Modules, Fact::HostCode],
+        (true, false) => &[Fact::Modules],
+        (false, true) => &[Fact::HostCode],
+        (false, false) => &[],
+    }
+}
+
+/// Whether the package's control fields leave it open that a selector holds.
+pub fn may_select(rule: &DeclaredRule, member: &Member) -> bool {
+    let allows_its_major =
+        |selector: &Selector| member.major.is_none_or(|major| selector.allows(major));
+    rule.select.iter().any(|it| {
+        test_identity(it, member, &mut Match::default()).is_some() && allows_its_major(it)
+    })
 }
 
 /// Why a selector holds for a package.
@@ -27,7 +54,7 @@ pub fn rule(declared: &DeclaredRule) -> Rule<'_> {
 struct Match<'a> {
     evidence: Vec<String>,
     paths: Vec<&'a str>,
-    modules: Vec<&'a StoredModule>,
+    modules: Vec<&'a BitcodeModule>,
     /// If either is set, the other conditions hold and one could not be decided.
     needs: Vec<Need<'a>>,
     unsearched: Option<&'a str>,
@@ -39,13 +66,13 @@ impl Match<'_> {
     }
 }
 
-pub fn check<'a>(rule: &'a DeclaredRule, case: &Case<'a>, verdicts: &mut Verdicts) {
-    for closure in case.subject_closures() {
+pub fn check<'a>(rule: &'a DeclaredRule, context: &RuleContext<'a>, output: &mut RuleOutput) {
+    for closure in context.subject_closures() {
         let root = closure.root;
         let matches = |selectors: &'a [Selector]| -> (Vec<Match>, Vec<Match>) {
             selectors
                 .iter()
-                .filter_map(|selector| evaluate(selector, closure, case))
+                .filter_map(|selector| evaluate(selector, closure, context))
                 .partition(Match::is_certain)
         };
         let ((selected, undecided), (exempt, maybe_exempt)) =
@@ -55,9 +82,9 @@ pub fn check<'a>(rule: &'a DeclaredRule, case: &Case<'a>, verdicts: &mut Verdict
         }
         if selected.is_empty() {
             for found in undecided {
-                verdicts.lacks(vec![root.into()], found.needs);
+                output.lacks(vec![root.into()], found.needs);
                 if let Some(marker) = found.unsearched {
-                    verdicts.doubt(
+                    output.undecided(
                         vec![root.into()],
                         format!("its saved facts lack a search for `{marker}`"),
                     );
@@ -66,13 +93,14 @@ pub fn check<'a>(rule: &'a DeclaredRule, case: &Case<'a>, verdicts: &mut Verdict
             continue;
         }
         // An exemption has to be known. What could show it is worth fetching.
-        maybe_exempt.iter().for_each(|found| verdicts.wish_for(&found.needs, |_| true));
-        let mut observation = Observation::about(root, &rule.summary).inferred();
+        maybe_exempt.iter().for_each(|found| output.wish_for(&found.needs, |_| true));
+        let mut observation =
+            Observation::about(root, rule.message.as_ref().unwrap_or(&rule.summary)).inferred();
         for found in selected {
             observation =
                 observation.evidence(found.evidence).modules(&found.modules).files(found.paths);
         }
-        verdicts.observe(observation);
+        output.observe(observation);
     }
 }
 
@@ -80,13 +108,13 @@ pub fn check<'a>(rule: &'a DeclaredRule, case: &Case<'a>, verdicts: &mut Verdict
 fn evaluate<'a>(
     selector: &'a Selector,
     closure: &Closure<'a>,
-    case: &Case<'a>,
+    context: &RuleContext<'a>,
 ) -> Option<Match<'a>> {
     let mut found = Match::default();
     test_identity(selector, closure.root, &mut found)?;
     test_contents(selector, closure.root, &mut found)?;
-    test_major(selector, closure, case, &mut found)?;
-    test_assertions(selector, closure, case, &mut found)?;
+    test_major(selector, closure, context, &mut found)?;
+    test_assertions(selector, closure, context, &mut found)?;
     if found.evidence.is_empty() {
         found.evidence.push(format!("the package is {}", closure.root.name()));
     }
@@ -135,24 +163,34 @@ fn test_contents<'a>(
         found.evidence.push(format!("it ships {}", file_name(found.paths.first()?)));
     }
     if selector.tests_modules() {
-        for module in &contents.modules {
-            let attribute =
-                module.code.attributes.keys().find(|name| selector.attribute.matches(name));
-            if any_or_unset(&selector.triple, |pattern| pattern.matches(module.triple())).is_some()
-                && (selector.attribute.is_empty() || attribute.is_some())
-            {
+        let has_triple =
+            |triple: &str| selector.triple.is_empty() || selector.triple.matches(triple);
+        for (code, places) in contents.distinct_bitcode() {
+            let attribute = code.attributes.keys().find(|name| selector.attribute.matches(name));
+            if has_triple(code.triple()) && (selector.attribute.is_empty() || attribute.is_some()) {
                 if found.modules.is_empty() {
                     found.evidence.extend(
                         attribute.map(|name| format!("functions have the attribute {name}")),
                     );
                 }
-                found.modules.push(module);
+                found.modules.extend(places);
             }
         }
+        let spirv = contents
+            .spirv
+            .iter()
+            .filter(|it| selector.attribute.is_empty() && has_triple(&it.header.triple));
+        found.paths.extend(spirv.clone().map(|module| module.place.path.as_str()));
+        let triples = found
+            .modules
+            .iter()
+            .map(|it| it.triple())
+            .chain(spirv.map(|it| it.header.triple.as_str()));
+        let triples = Vec::from_iter(triples);
         found.evidence.push(format!(
             "{} for {}",
-            counted(found.modules.len(), "module"),
-            found.modules.first()?.triple()
+            counted(triples.len(), "module"),
+            triples.first()?
         ));
     }
     if !selector.marker.is_empty() {
@@ -183,7 +221,7 @@ fn test_contents<'a>(
 fn test_major<'a>(
     selector: &Selector,
     closure: &Closure<'a>,
-    case: &Case<'a>,
+    context: &RuleContext<'a>,
     found: &mut Match<'a>,
 ) -> Option<()> {
     if !selector.tests_llvm() {
@@ -193,20 +231,18 @@ fn test_major<'a>(
     // A package that only depends on the driver would repeat the driver's finding, so it takes
     // its LLVM from there only if it holds what the selector looks for.
     let runner = if selector.tests_contents() {
-        case.runner_of(closure)
+        context.runner_of(closure)
     } else {
         closure.root.major.map(|major| (closure.root, major))
     };
     let Some((runner, major)) = runner else {
         let may_tell = |need: &Need| {
-            selector.tests_contents() && case.catalogue.kind_of(&need.name) == Some(Kind::Driver)
+            selector.tests_contents() && context.catalogue.role_of(need.name) == Some(Role::Driver)
         };
         found.needs.extend(closure.needs().into_iter().filter(may_tell));
         return holds(!found.needs.is_empty());
     };
-    any_or_unset(&selector.llvm, |&listed| listed == major)?;
-    holds(selector.llvm_from.is_none_or(|bound| major >= bound))?;
-    holds(selector.llvm_below.is_none_or(|bound| major < bound))?;
+    holds(selector.allows(major))?;
     let pin = runner.pins.iter().find(|pin| pin.majors.contains(&major))?;
     found.evidence.push(pin.to_string());
     if is_root(runner) && found.paths.is_empty() {
@@ -218,11 +254,12 @@ fn test_major<'a>(
 fn test_assertions<'a>(
     selector: &Selector,
     closure: &Closure<'a>,
-    case: &Case,
+    context: &RuleContext,
     found: &mut Match<'a>,
 ) -> Option<()> {
     let Some(wanted) = selector.llvm_assertions else { return Some(()) };
-    let major_of = |library: &Binary| case.catalogue.major_of_soname(library.elf.soname.as_ref()?);
+    let major_of =
+        |library: &Binary| context.catalogue.major_of_soname(library.elf.soname.as_ref()?);
     match closure.abi_checks(|library| {
         major_of(library).is_none_or(|major| Some(major) == closure.root.major)
     }) {

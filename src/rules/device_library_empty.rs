@@ -1,6 +1,6 @@
-use super::{Case, Check, Observation, Rule, Verdicts};
+use super::{Check, Fact, Observation, PackagingFile, Reads, Rule, RuleContext, RuleOutput, Scope};
 use crate::facts::Package;
-use crate::policy::{Catalogue, Kind, List};
+use crate::policy::{Catalogue, List, Role};
 use crate::severity::Severity;
 use crate::words::counted;
 
@@ -8,39 +8,37 @@ pub const RULE: Rule = Rule {
     id: "device-library-empty",
     severity: Severity::Error,
     summary: "a device library ships no device code",
+    breaks: "is empty, so no kernel links",
     checks: "A device library package, other than a -dev or transitional one, ships no device code.",
     harm: "It meets a driver's dependency, and every kernel then fails to link.",
+    seen: "Reported in LLVM issue 54979.",
     fix: "See in the build log whether any target was built, and that the package's .install file follows the \
         folder where upstream now puts the files.",
     example: "",
+    fixed_in: PackagingFile::Rules,
     confirm: "dpkg-deb -c {deb}",
     references: "https://github.com/llvm/llvm-project/issues/54979",
+    reads: Reads::own(Scope::DeviceLibraries, Fact::DEVICE_CODE),
     check: Check::Packages(check),
 };
 
-fn check(case: &Case, verdicts: &mut Verdicts) {
-    for member in case.subjects() {
+fn check(context: &RuleContext, output: &mut RuleOutput) {
+    for member in context.subjects() {
         let contents = member.package.contents();
         let is_empty =
-            case.stack.device_code(member).next().is_none() && contents.unreadable.is_empty();
-        if !is_empty
-            || !should_hold_code(member.name(), case.catalogue)
-            || is_transitional(member.package, case.catalogue)
+            !context.stack.has_device_code(member) && contents.is_complete(Fact::DEVICE_CODE);
+        if is_empty
+            && should_hold_code(member.name(), context.catalogue)
+            && !is_transitional(member.package, context.catalogue)
         {
-            continue;
-        }
-        if contents.gaps.is_empty() {
             let evidence = format!("none among {}", counted(contents.files.len(), "file"));
-            verdicts
-                .observe(Observation::about(member, "ships no device code").evidence([evidence]));
-        } else {
-            verdicts.doubt(vec![member.into()], "no device code in the files that could be read");
+            output.observe(Observation::about(member, "ships no device code").evidence([evidence]));
         }
     }
 }
 
 fn should_hold_code(name: &str, catalogue: &Catalogue) -> bool {
-    catalogue.kind_of(name) == Some(Kind::DeviceLibrary)
+    catalogue.role_of(name) == Some(Role::DeviceLibrary)
         && !catalogue.patterns(List::CompanionPackages).matches(name)
 }
 

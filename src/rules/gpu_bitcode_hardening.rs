@@ -1,27 +1,31 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Case, Check, Observation, Rule, Verdicts};
-use crate::facts::flags::{self, Mark};
-use crate::facts::{Member, StoredModule};
+use super::{Check, Fact, Observation, PackagingFile, Reads, Rule, RuleContext, RuleOutput, Scope};
+use crate::facts::BitcodeModule;
 use crate::severity::Severity;
-use crate::words::{counted, listed, share};
+use crate::stack::flags::{self, Mark};
+use crate::words::{counted, joined, listed, share};
 
 pub const RULE: Rule = Rule {
     id: "gpu-bitcode-hardening",
     severity: Severity::Error,
     summary: "host hardening is compiled into GPU or SPIR code",
-    checks: "Device code, stand-alone or embedded, shows host hardening in effect: a function attribute of the \
+    breaks: "host hardening in GPU code breaks kernels",
+    checks: "Device code, in any container, shows host hardening in effect: a function attribute of the \
         stack protector, safe stack, shadow call stack, stack probes, register zeroing or speculative load \
         hardening; a cf-protection or branch-protection module flag; or a reference to `__stack_chk_*` or a \
-        fortified `__*_chk` function. Bitcode for a CPU, such as pocl's kernel library, is not device code.",
+        fortified `__*_chk` function, which a code object can have too. Bitcode for a CPU, such as pocl's kernel library, is not device code.",
     harm: "A GPU has no stack guard and no C library. Valid kernels then fail to build on the user's machine, \
         on AMD GPUs with `unsupported initializer for address space`.",
+    seen: "Seen to fail: `llc-14` refuses an amdgcn kernel with the stack protector. Other traces are inferred.",
     fix: FIX,
     example: EXAMPLE,
+    fixed_in: PackagingFile::Rules,
     confirm: "{module} | llvm-dis-{llvm} | grep -E '^attributes|_chk|-protection|sign-return|branch-target'",
     references: "https://bugs.debian.org/904718\n\
         https://bugs.freedesktop.org/show_bug.cgi?id=107369\n\
         https://bugs.llvm.org/show_bug.cgi?id=38979",
+    reads: Reads::own(Scope::Any, Fact::DEVICE_CODE),
     check: Check::Packages(check),
 };
 
@@ -40,39 +44,58 @@ struct Tally<'a> {
     examples: BTreeSet<&'a str>,
 }
 
-fn check(case: &Case, verdicts: &mut Verdicts) {
-    for member in case.subjects() {
-        doubt_what_was_not_read(case, member, verdicts);
+const CONFIRM_CODE_OBJECT: &str = "{module} | llvm-readelf-{llvm} -r - | grep _chk";
+
+fn check(context: &RuleContext, output: &mut RuleOutput) {
+    for member in context.subjects() {
         let mut tallies: BTreeMap<(&str, Mark), Tally> = BTreeMap::new();
-        let mut hardened: Vec<&StoredModule> = Vec::new();
-        for module in case.stack.device_code(member) {
-            let mut traces = flags::hardening_traces(&module.code, case.catalogue).peekable();
-            hardened.extend(traces.peek().map(|_| module));
+        let mut modules: Vec<&BitcodeModule> = Vec::new();
+        for (code, places) in context.stack.device_bitcode(member) {
+            let mut traces = flags::hardening_traces(code, context.catalogue).peekable();
+            modules.extend(traces.peek().map_or(&[][..], |_| &places));
             for trace in traces {
                 let tally = tallies.entry((&trace.flag.name, trace.mark)).or_default();
-                tally.modules += 1;
+                tally.modules += places.len();
                 if let Some(carriers) = trace.carriers {
-                    tally.functions += carriers.count;
+                    tally.functions += carriers.count * places.len();
                     tally.examples.extend(
-                        carriers
-                            .examples
-                            .iter()
-                            .map(String::as_str)
-                            .filter(|name| !name.is_empty()),
+                        carriers.examples.iter().map(String::as_str).filter(|it| !it.is_empty()),
                     );
                 }
             }
         }
-        if hardened.is_empty() {
+        let all_objects = &member.package.contents().code_objects;
+        let mut objects = Vec::new();
+        for object in all_objects {
+            let mut traces =
+                flags::hardening_symbols(&object.code.imports, context.catalogue).peekable();
+            objects.extend(traces.peek().map(|_| &object.place));
+            traces.for_each(|(flag, symbol)| {
+                tallies.entry((flag, Mark::Symbol(symbol))).or_default().modules += 1
+            });
+        }
+        if tallies.is_empty() {
             continue;
         }
         let names: BTreeSet<&str> = tallies.keys().map(|(flag, _)| *flag).collect();
-        let extent = share(hardened.len(), case.stack.device_code(member).count(), "module");
-        let message = format!("{} in the device code of {extent}", listed(names));
+        let extents = [
+            (modules.len(), context.stack.device_modules(member), "module"),
+            (objects.len(), all_objects.len(), "code object"),
+        ];
+        let extents = extents
+            .iter()
+            .filter(|(part, ..)| *part > 0)
+            .map(|&(part, all, noun)| share(part, all, noun));
+        let message =
+            format!("{} in the device code of {}", listed(names), joined(extents, " and "));
         let evidence = tallies.iter().map(|((flag, mark), tally)| describe(flag, *mark, tally));
-        verdicts.observe(
-            Observation::about(member, message).inferred().evidence(evidence).modules(&hardened),
-        );
+        let observation = Observation::about(member, message).inferred().evidence(evidence);
+        let observation = observation.modules(&modules).places(objects);
+        output.observe(if modules.is_empty() {
+            observation.confirmed_by(CONFIRM_CODE_OBJECT)
+        } else {
+            observation
+        });
     }
 }
 
@@ -88,21 +111,4 @@ fn describe(flag: &str, mark: Mark, tally: &Tally) -> String {
     };
     let examples = if names.is_empty() { names } else { format!("{lead}{names}") };
     format!("{flag}: {mark} on {}{examples}", counted(tally.functions, "function"))
-}
-
-fn doubt_what_was_not_read(case: &Case, member: &Member, verdicts: &mut Verdicts) {
-    let contents = member.package.contents();
-    let damaged = contents.damage().map(|damage| (&damage.path, damage.cause.as_str()));
-    let undecoded =
-        case.stack.device_code(member).filter(|module| module.code.attributes_incomplete);
-    let mut unread = damaged
-        .chain(undecoded.map(|module| (&module.path, "an attribute has an unknown encoding")));
-    if let Some((path, cause)) = unread.next() {
-        let others = match unread.count() {
-            0 => String::new(),
-            count => format!(" (and {})", counted(count, "more such part")),
-        };
-        verdicts
-            .doubt(vec![member.into()], format!("could not read all of {path}: {cause}{others}"));
-    }
 }

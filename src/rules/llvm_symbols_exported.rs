@@ -1,6 +1,6 @@
-use super::{Case, Check, Observation, Rule, Verdicts};
+use super::{Check, Fact, Observation, PackagingFile, Reads, Rule, RuleContext, RuleOutput, Scope};
 use crate::facts::{Binary, file_name};
-use crate::policy::Kind;
+use crate::policy::Role;
 use crate::severity::Severity;
 use crate::words::counted;
 
@@ -8,27 +8,34 @@ pub const RULE: Rule = Rule {
     id: "llvm-symbols-exported",
     severity: Severity::Warning,
     summary: "a library exports a copy of LLVM's symbols",
+    breaks: "exports LLVM's symbols, which crashes other drivers",
     checks: "A library outside the toolchain exports 500 or more strong `llvm::` or `clang::` symbols.",
     harm: "In a process with another driver, that driver's calls may land in this copy of LLVM. The results are \
         crashes and options that are `registered more than once`.",
+    seen: "Seen to crash with oclgrind or libigdfcl in global scope beside another driver.",
     fix: "Link the shared libLLVM and libclang-cpp, or hide the static libraries' symbols in debian/rules.",
     example: "export DEB_LDFLAGS_MAINT_APPEND = -Wl,--exclude-libs,ALL",
+    fixed_in: PackagingFile::Rules,
     confirm: "readelf -W --dyn-syms {file} | grep -v UND | grep -cE 'GLOBAL.* _ZNK?(4llvm|5clang)'",
     references: "https://github.com/pocl/pocl/issues/46",
+    reads: Reads::own(Scope::Any, &[Fact::HostCode]),
     check: Check::Packages(check),
 };
 
 /// Inline functions and templates leave a few dozen in any user of LLVM.
 const THRESHOLD: usize = 500;
 
-fn check(case: &Case, verdicts: &mut Verdicts) {
-    let is_judged =
-        |member: &&_| !case.stack.is_built_with_llvm_itself(member) && !member.is(Kind::Toolchain);
-    for member in case.subjects().iter().filter(is_judged) {
+pub fn exports_a_copy(binary: &Binary) -> bool {
+    binary.elf.is_library && binary.elf.counted_exports >= THRESHOLD
+}
+
+fn check(context: &RuleContext, output: &mut RuleOutput) {
+    let is_judged = |member: &&_| {
+        !context.stack.is_built_with_llvm_itself(member) && !member.is(Role::Toolchain)
+    };
+    for member in context.subjects().iter().filter(is_judged) {
         let binaries = member.package.contents().binaries.iter();
-        let leaking: Vec<&Binary> = binaries
-            .filter(|binary| binary.elf.is_library && binary.elf.counted_exports >= THRESHOLD)
-            .collect();
+        let leaking: Vec<&Binary> = binaries.filter(|binary| exports_a_copy(binary)).collect();
         if !leaking.is_empty() {
             let evidence = leaking.iter().map(|binary| {
                 format!(
@@ -39,7 +46,7 @@ fn check(case: &Case, verdicts: &mut Verdicts) {
             });
             let observation =
                 Observation::about(member, "exports llvm:: and clang:: symbols").evidence(evidence);
-            verdicts.observe(observation.files(leaking.iter().map(|binary| &binary.path)));
+            output.observe(observation.files(leaking.iter().map(|binary| &binary.path)));
         }
     }
 }

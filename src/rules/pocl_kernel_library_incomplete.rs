@@ -1,42 +1,51 @@
 use std::collections::BTreeSet;
 
-use super::{Case, Check, Observation, Rule, Verdicts};
-use crate::facts::{Closure, Contents, Lookup, Member, stem};
-use crate::policy::{Catalogue, Kind, List};
+use super::{
+    Check, Fact, Observation, PackagingFile, Reads, Rule, RuleContext, RuleOutput, Scope, root_and,
+};
+use crate::facts::{Contents, stem};
+use crate::graph::Lookup;
+use crate::policy::{Catalogue, List, Role};
 use crate::severity::Severity;
+use crate::stack::{Closure, Member};
 use crate::words::{counted, listed};
 
 pub const RULE: Rule = Rule {
     id: "pocl-kernel-library-incomplete",
     severity: Severity::Error,
     summary: "libpocl lacks its kernel library, or a variant of it",
+    breaks: "no kernel builds on some CPUs",
     checks: "libpocl comes with no kernel library for a CPU, or on amd64 without each of the eight variants from \
         sse2 to avx512.",
     harm: "pocl picks a variant for the user's processor without checking that the file exists. The package works \
         on the machine that built it and fails on others.",
-    fix: "Configure pocl for a distribution in debian/rules, and install every `kernel-*.bc`.",
-    example: "dh_auto_configure -- -DKERNELLIB_HOST_CPU_VARIANTS=distro",
+    seen: "Reported in pocl issue 667.",
+    fix: "Set `KERNELLIB_HOST_CPU_VARIANTS=distro` in debian/rules on x86, and a fixed `LLC_HOST_CPU` where \
+        pocl has no such list. Install every `kernel-*.bc`.",
+    example: "ifneq (,$(filter $(DEB_HOST_ARCH),amd64 i386))\nOPTIONS += -DKERNELLIB_HOST_CPU_VARIANTS=distro\nendif",
+    fixed_in: PackagingFile::Rules,
     confirm: "dpkg-deb -c {deb} | grep 'kernel-.*[.]bc'",
     references: "https://github.com/pocl/pocl/issues/667",
+    reads: Reads::own(Scope::Drivers, &[Fact::HostCode]),
     check: Check::Packages(check),
 };
 
-fn check(case: &Case, verdicts: &mut Verdicts) {
-    for closure in case.driver_closures() {
+fn check(context: &RuleContext, output: &mut RuleOutput) {
+    for closure in context.driver_closures() {
         let root = closure.root;
-        let supplies = |member: &Member| {
-            member.is(Kind::Driver) && member.package.source == root.package.source
-        };
-        let Some(parties) = verdicts.parties_to(closure, supplies) else { continue };
-        let library = case.catalogue.patterns(List::PoclLibrary);
+        let supplies = |member: &Member| member.has_source_of(root);
+        if !output.can_judge(closure, supplies) {
+            continue;
+        }
+        let library = context.catalogue.patterns(List::PoclLibrary);
         let Some(libpocl) =
             root.package.contents().binaries.iter().find(|binary| library.matches(&binary.path))
         else {
             continue;
         };
-        let kernels = cpu_kernels(closure, case.catalogue);
+        let kernels = cpu_kernels(closure, context.catalogue);
         let variants =
-            case.catalogue.kernel_variants.get(closure.architecture).into_iter().flatten();
+            context.catalogue.kernel_variants.get(closure.architecture).into_iter().flatten();
         let lacking: Vec<&String> = variants
             .filter(|variant| !kernels.iter().any(|path| path.ends_with(&format!("-{variant}.bc"))))
             .collect();
@@ -47,32 +56,35 @@ fn check(case: &Case, verdicts: &mut Verdicts) {
             }
             (false, true) => continue,
         };
-        if !verdicts
-            .lacks_likeliest(parties.clone(), closure.needs(), |member| member.is(Kind::Driver))
+        let involved = root_and(closure, supplies);
+        if !output.lacks_likeliest(involved.clone(), closure.needs(), |need| need.is(Role::Driver))
         {
             let evidence =
                 format!("its closure has {} for a CPU", counted(kernels.len(), "kernel-*.bc file"));
             let observation =
-                Observation::new(parties, message).key(stem(root.name())).evidence([evidence]);
-            verdicts.observe(observation.in_package(root).files([&libpocl.path]));
+                Observation::new(involved, message).key(stem(root.name())).evidence([evidence]);
+            output.observe(observation.in_closure(closure).files([&libpocl.path]));
         }
     }
 }
 
 /// The paths at which pocl would find bitcode for a CPU. A damaged file is another rule's finding.
 fn cpu_kernels<'a>(closure: &Closure<'a>, catalogue: &Catalogue) -> BTreeSet<&'a str> {
-    let contents = || closure.members.iter().map(|member| member.package.contents());
+    let contents = || closure.members().map(|member| member.package.contents());
     let for_a_cpu = contents()
-        .flat_map(Contents::bitcode)
+        .flat_map(|contents| &contents.bitcode)
         .filter(|module| !catalogue.is_device(module.triple()));
-    let damaged =
-        contents().flat_map(|contents| &contents.unreadable).map(|damage| damage.path.as_str());
+    let damaged = contents()
+        .flat_map(|it| it.gaps_in(&[Fact::Modules]))
+        .filter_map(|gap| Some(gap.place.as_ref()?.path.as_str()));
     let files: BTreeSet<&str> =
-        for_a_cpu.map(|module| module.path.as_str()).chain(damaged).collect();
+        for_a_cpu.map(|module| module.place.path.as_str()).chain(damaged).collect();
     let named = contents()
         .flat_map(Contents::paths)
         .filter(|path| catalogue.patterns(List::PoclKernels).matches(path));
     named
-        .filter(|path| matches!(closure.find(path), Lookup::File(_, file) if files.contains(file)))
+        .filter(
+            |path| matches!(closure.tree.find(path), Lookup::File(file) if files.contains(file)),
+        )
         .collect()
 }

@@ -3,64 +3,9 @@
 use std::fs;
 use std::net::TcpListener;
 
+use crate::support::repository::{SUITE, repository};
 use crate::support::stack::{hardened_libclc, libclc, libllvm, mesa, pocl, pocl_armhf};
 use crate::support::{Deb, Outcome, Sandbox, elf};
-
-const SUITE: &str = "--suite demo --mirror repo --keyring key.gpg";
-const ARCHITECTURES: [&str; 2] = ["amd64", "armhf"];
-
-fn gpg(sandbox: &Sandbox, arguments: &str) {
-    let mut command = sandbox.program("gpg");
-    command
-        .args(["--batch", "--passphrase", ""])
-        .args(arguments.split(' '))
-        .env("GNUPGHOME", sandbox.path("tmp"));
-    Outcome::of(&mut command).exits(0);
-}
-
-fn repository(packages: &[Deb]) -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.add("repo/pool", packages);
-    let mut release = format!(
-        "Suite: demo\nDate: Mon, 12 Mar 2018 00:00:00 UTC\nArchitectures: {}\nComponents: main\nSHA256:\n",
-        ARCHITECTURES.join(" ")
-    );
-    for architecture in ARCHITECTURES {
-        let stanza = |deb: &Deb| {
-            let (size, sha256) = sandbox.measure(&format!("repo/pool/{}", deb.file_name()));
-            format!(
-                "{}Filename: pool/{}\nSize: {size}\nSHA256: {sha256}\n\n",
-                deb.control(),
-                deb.file_name()
-            )
-        };
-        let index: String = packages
-            .iter()
-            .filter(|deb| [architecture, "all"].contains(&deb.get("Architecture")))
-            .map(stanza)
-            .collect();
-        let name = format!("main/binary-{architecture}/Packages");
-        let (size, sha256) = sandbox
-            .write(&format!("repo/dists/demo/{name}"), index)
-            .measure(&format!("repo/dists/demo/{name}"));
-        release += &format!(" {sha256} {size} {name}\n");
-    }
-    sandbox.write("Release", release);
-    gpg(
-        &sandbox,
-        "--faked-system-time 20180101T000000 --quick-generate-key archive@example.invalid ed25519 sign never",
-    );
-    gpg(&sandbox, "--output key.gpg --export");
-    gpg(&sandbox, "--output repo/dists/demo/InRelease --clearsign Release");
-    Outcome::of(
-        sandbox
-            .program("gpgconf")
-            .args(["--kill", "gpg-agent"])
-            .env("GNUPGHOME", sandbox.path("tmp")),
-    )
-    .exits(0);
-    sandbox
-}
 
 fn stack() -> Vec<Deb> {
     vec![
@@ -156,7 +101,7 @@ fn a_suite_cannot_add_options_to_the_sources_of_apt() {
 
 #[test]
 #[ignore = "needs apt and a Debian mirror"]
-fn bookworm_has_no_error_and_its_known_findings() {
+fn bookworm_has_its_known_findings() {
     let outcome = Sandbox::new().json("check --suite bookworm --arch amd64");
     let findings: Vec<String> = outcome
         .each("findings", "rule")
@@ -171,5 +116,5 @@ fn bookworm_has_no_error_and_its_known_findings() {
     ] {
         assert!(findings.iter().any(|finding| finding == expected), "{findings:?}");
     }
-    assert_eq!(outcome.exits(0).json()["unchecked"], serde_json::json!([]));
+    assert_eq!(outcome.exits(2).json()["unchecked"], serde_json::json!([]));
 }

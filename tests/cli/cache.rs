@@ -14,13 +14,15 @@ fn an_entry_is_reused_and_a_damaged_one_is_rebuilt() {
     let sandbox = Sandbox::with(&[hardened_libclc()]);
     let first = sandbox.json("check debs").stdout;
     let [entry] = sandbox.list(FACTS).try_into().unwrap();
-    let (inode, sound) = (entry.metadata().unwrap().ino(), fs::read_to_string(&entry).unwrap());
+    let (inode, sound) = (entry.metadata().unwrap().ino(), fs::read(&entry).unwrap());
     assert_eq!(sandbox.json("check debs").stdout, first);
     assert_eq!(entry.metadata().unwrap().ino(), inode, "a hit does not rewrite the entry");
-    for damaged in ["", &sound[..100], &sound.replace("sspstrong", "sspstronk")] {
+    let mut changed = sound.clone();
+    changed[sound.len() / 2] ^= 1;
+    for damaged in [&[], &sound[..100], &changed[..]] {
         fs::write(&entry, damaged).unwrap();
         assert_eq!(sandbox.json("check debs").stdout, first);
-        assert_eq!(fs::read_to_string(&entry).unwrap(), sound);
+        assert_eq!(fs::read(&entry).unwrap(), sound);
     }
 }
 

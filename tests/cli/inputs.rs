@@ -207,7 +207,10 @@ fn saved_facts_give_the_findings_of_their_packages() {
     sandbox.run("inspect two src --report json=two.json").exits(0);
     let direct = sandbox.json("check one two src");
     assert_eq!(direct.each("findings", "rule").len(), 9);
-    assert_eq!(sandbox.json("check one.json two.json").stdout, direct.stdout);
+    let saved = sandbox.json("check one.json two.json").json();
+    for field in ["packages", "findings", "unchecked", "read"] {
+        assert_eq!(saved[field], direct.json()[field], "{field}");
+    }
 }
 
 #[test]

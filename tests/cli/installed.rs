@@ -89,3 +89,18 @@ fn a_diverted_file_is_read_where_dpkg_put_it() {
         .run("check --root root")
         .exits(0);
 }
+
+#[test]
+fn an_icd_file_on_the_system_has_an_owner_and_a_library() {
+    let driver =
+        mesa("uses-14", "libllvm14").file("etc/OpenCL/vendors/mesa.icd", "libMesaOpenCL.so.1\n");
+    let sandbox = system(&[(driver, INSTALLED), (libllvm(), INSTALLED)]);
+    sandbox.json("check --root root").passes().says("mesa.icd");
+    sandbox.write("root/etc/OpenCL/vendors/copy.icd", "libMesaOpenCL.so.1\n");
+    sandbox
+        .json("check --root root")
+        .fires("icd-unowned", "warning")
+        .is_quiet_on("icd-library-missing");
+    sandbox.write("root/etc/OpenCL/vendors/copy.icd", "/opt/gone/libvendor.so\n");
+    sandbox.json("check --root root").fires("icd-library-missing", "error");
+}

@@ -1,7 +1,7 @@
 //! Libraries that are too large to be held in memory.
 
 use goblin::elf::Elf;
-use goblin::elf::program_header::PT_DYNAMIC;
+use goblin::elf::program_header::{PT_DYNAMIC, PT_LOAD};
 use serde_json::Value;
 
 use crate::support::{Deb, Outcome, Sandbox, bitcode, elf};
@@ -36,8 +36,14 @@ fn stretched(symbols: Symbols) -> Vec<u8> {
 
     let header = parsed.header;
     shift(E_SHOFF, last);
-    let dynamic = parsed.program_headers.iter().position(|it| it.p_type == PT_DYNAMIC).unwrap();
-    shift(header.e_phoff as usize + dynamic * usize::from(header.e_phentsize) + P_OFFSET, last);
+    let offset_of_first = |kind| {
+        let index = parsed.program_headers.iter().position(|it| it.p_type == kind).unwrap();
+        header.e_phoff as usize + index * usize::from(header.e_phentsize) + P_OFFSET
+    };
+    shift(offset_of_first(PT_DYNAMIC), last);
+    if let Symbols::InTheMiddle = symbols {
+        shift(offset_of_first(PT_LOAD), middle);
+    }
     for (index, section) in parsed.section_headers.iter().enumerate() {
         let entry = last + header.e_shoff as usize + index * usize::from(header.e_shentsize);
         match (&parsed.shdr_strtab[section.sh_name], symbols) {

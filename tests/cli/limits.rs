@@ -110,13 +110,11 @@ fn names_that_add_up_to_too_much_are_refused() {
 }
 
 #[test]
-fn a_flood_of_distinct_strings_is_refused() {
+fn a_flood_of_distinct_strings_is_unchecked() {
     let paths: String =
         (0..5000).map(|number| format!("/usr/lib/llvm-{number}/bin/opt ")).collect();
-    refused(
-        &Deb::new("a", "all").file("a.so", elf_with("plain", &paths)).bytes(),
-        "distinct matches",
-    );
+    check(&[Deb::new("libpocl2", "amd64").file("a.so", elf_with("plain", &paths))])
+        .leaves_unchecked("runtime-file-missing", "distinct matches");
 }
 
 #[test]

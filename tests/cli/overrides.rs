@@ -62,7 +62,7 @@ fn an_override_for_an_unchecked_rule_is_not_unused() {
 
 #[test]
 fn a_file_that_no_override_names_keeps_the_finding_alive() {
-    let two = [hardened_libclc().file("usr/lib/clc/spir.bc", bitcode("spir64-22-ssp"))];
+    let two = [hardened_libclc().file("usr/lib/clc/spir.bc", bitcode("amdgcn-6-ssp"))];
     check_with("# why\ngpu-bitcode-hardening */tahiti.bc\n", &two)
         .finds(&[LIVE])
         .says("covers only some");
@@ -72,7 +72,7 @@ fn a_file_that_no_override_names_keeps_the_finding_alive() {
 
 #[test]
 fn a_lintian_line_works_as_an_override_after_a_version_bump() {
-    let deb = hardened_libclc().file("usr/lib/clc/spir.bc", bitcode("spir64-22-ssp"));
+    let deb = hardened_libclc().file("usr/lib/clc/spir.bc", bitcode("amdgcn-6-ssp"));
     let printed =
         Sandbox::with(std::slice::from_ref(&deb)).run("check debs --format lintian").stdout;
     let line = printed.lines().next().unwrap().strip_prefix("E: ").unwrap();

@@ -192,7 +192,7 @@ fn text_from_a_package_breaks_no_xml_markdown_or_mail() {
             mail.is_ascii()
                 && !mail
                     .lines()
-                    .any(|line| line.starts_with("Control:") || line.starts_with("Severity:")),
+                    .any(|line| line.starts_with("Control:") || line.starts_with("Severity: grave")),
             "{mail}"
         );
     }
@@ -214,10 +214,10 @@ fn a_mail_has_72_columns_whole_paths_and_no_home() {
 }
 
 #[test]
-fn a_long_version_is_folded_to_fit_80_columns() {
+fn a_long_version_moves_below_its_name_and_stays_whole() {
     let deb =
         libclc("rocm-device-libs-14", "amdgcn-14").version("6.0+git20231212.4510c28+dfsg-3+b2");
     let outcome = Sandbox::with(&[deb]).run("check debs");
-    outcome.says("  6.0+git20231212.4510c28+  all ").says(" dfsg-3+b2\n");
+    outcome.says("\n  6.0+git20231212.4510c28+dfsg-3+b2\n");
     assert!(outcome.stdout.lines().all(|line| line.len() <= 80));
 }

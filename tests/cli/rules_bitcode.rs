@@ -32,7 +32,7 @@ fn hardening_in_code_for_the_host_is_quiet() {
 #[test]
 fn many_hardened_modules_are_one_finding_whatever_their_names() {
     let deb = hardened_libclc()
-        .file("usr/share/data", bitcode("spir64-22-ssp"))
+        .file("usr/share/data", bitcode("amdgcn-6-ssp"))
         .file("usr/lib/clc/clean.bc", bitcode("amdgcn-14"));
     let outcome = check(&[deb]);
     outcome

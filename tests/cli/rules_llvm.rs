@@ -3,6 +3,7 @@
 use crate::support::stack::{LIB, libclc, libllvm, mesa, mesa_from, pocl};
 use crate::support::{Deb, Sandbox, bitcode, check, check_with, elf, elf_with};
 
+const ALTERNATIVE: &str = "llvm-alternative-mismatch mesa-opencl-icd";
 const MISMATCH: &str = "llvm-major-mismatch mesa-opencl-icd";
 
 #[test]
@@ -44,7 +45,7 @@ fn each_form_of_relation_is_a_pin() {
 
 #[test]
 fn what_only_looks_like_a_pin_is_none() {
-    let depends = "libllvm14 (>= 1:9~svn1), clang-15 | clang-14, llvm-libunwind1, python3-llvmlite, libclang-rt-dev-wasm32, libclc-x.y";
+    let depends = "libllvm14 (>= 1:9~svn1), clang-14 | clang-15, llvm-libunwind1, python3-llvmlite, libclang-rt-dev-wasm32, libclc-x.y";
     let deb = mesa("uses-14", depends).field("Breaks", "libllvm13").field("Replaces", "libclc-13");
     let other_alternative = Deb::new("clang-15", "amd64");
     check(&[deb, other_alternative]).is_clean();
@@ -165,7 +166,12 @@ fn each_driver_is_on_the_expected_major() {
     let stack =
         [icd, pocl(elf("uses-14"), "libllvm14"), libclc("libclc-19", "amdgcn-19"), libllvm()];
     check_with(&stack, "--expect-llvm 19").finds(&["llvm-major-unexpected libpocl2"]);
-    check_with(&stack, "--expect-llvm 14").passes();
+    check_with(&stack, "--expect-llvm 14").finds(&["llvm-major-unexpected libclc-19"]);
+    check_with(
+        &[pocl(elf("uses-14"), "libllvm14"), libclc("libclc-14", "amdgcn-14"), libllvm()],
+        "--expect-llvm 14",
+    )
+    .passes();
     check_with(&stack[..1], "--expect-llvm 14")
         .leaves_unchecked("llvm-major-unexpected", "libpocl2");
 }
@@ -177,8 +183,11 @@ fn a_needed_llvm_library_is_shipped_or_depended_on() {
         .says("libLLVM-14.so.1");
     check(&[mesa("uses-19", "libclang-cpp19")]).finds(&["llvm-dependency-missing mesa-opencl-icd"]);
     check(&[mesa("uses-19", "libllvm19t64")]).is_clean();
-    check(&[mesa("uses-14", "libc6").file("usr/lib/private/libLLVM-14.so.1", elf("libllvm-14"))])
-        .passes();
+    let shipped_in = |folder| {
+        mesa("uses-14", "libc6").file(format!("{folder}/libLLVM-14.so.1"), elf("libllvm-14"))
+    };
+    check(&[shipped_in("usr/lib")]).passes();
+    check(&[shipped_in("usr/lib/private")]).finds(&["llvm-dependency-missing mesa-opencl-icd"]);
 }
 
 #[test]
@@ -229,8 +238,10 @@ fn one_driver_is_not_skewed_against_itself() {
 
 #[test]
 fn alternatives_that_can_never_agree_are_a_mismatch() {
-    check(&[mesa("plain", "libllvm14 | libllvm15, libclc-18 | libclc-19")]).finds(&[MISMATCH]);
-    check(&[mesa("plain", "libllvm14 | libllvm15, libclc-15 | libclc-19")]).is_clean();
+    check(&[mesa("plain", "libllvm14 | libllvm15, libclc-18 | libclc-19")])
+        .finds(&[MISMATCH, ALTERNATIVE]);
+    check(&[mesa("plain", "libllvm14 | libllvm15, libclc-15 | libclc-19")]).finds(&[ALTERNATIVE]);
+    check(&[mesa("plain", "libllvm15 | libllvm14, libclc-15 | libclc-19")]).is_clean();
 }
 
 #[test]
@@ -239,5 +250,5 @@ fn damaged_bitcode_in_context_leaves_its_reader_unchecked() {
     let outcome = Sandbox::with(&[mesa("uses-14", "libllvm14, libclc-14")])
         .add("context", &[damaged])
         .json("check debs --context context");
-    outcome.is_clean().leaves_unchecked("bitcode-newer-than-reader", "a.bc in libclc-14");
+    outcome.is_clean().leaves_unchecked("bitcode-newer-than-reader", "libclc-14: a.bc: cut short");
 }

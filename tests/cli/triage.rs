@@ -1,5 +1,6 @@
 //! `triage`.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 
 use serde_json::json;
@@ -79,4 +80,41 @@ fn the_log_may_come_from_standard_input_and_may_not_be_empty() {
             .says("clover-llvm39-crash");
     }
     sandbox.run("triage").refuses(&["standard input: the log is empty"]);
+}
+
+#[test]
+fn each_spelling_of_a_message_leads_to_its_rule_or_cause_and_to_no_other() {
+    let cases: toml::Table = text("triage-cases.toml").parse().unwrap();
+    let sandbox = Sandbox::new();
+    for case in cases["case"].as_array().unwrap() {
+        let log = case["log"].as_str().unwrap();
+        let outcome = sandbox.write("log", log).json("triage log");
+        let found = [outcome.each("matches", "rule"), outcome.each("causes", "id")].concat();
+        let found: BTreeSet<&str> = found.iter().map(|id| id.as_str().unwrap()).collect();
+        let expected = case["matches"].as_array().unwrap().iter().map(|id| id.as_str().unwrap());
+        assert_eq!(found, expected.collect(), "{log}");
+    }
+}
+
+#[test]
+fn clinfo_gives_each_platform_and_a_version_keeps_its_suffix() {
+    let log = "\
+Number of platforms    2
+  Platform Name        Clover
+  Platform Version     OpenCL 1.1 Mesa 22.3.6
+  Platform Name        Portable Computing Language
+  Platform Version     OpenCL 3.0 PoCL 3.1+debian Linux, None+Asserts, RELOC, LLVM 15.0.0git, SLEEF
+
+  Platform Name        Clover
+Number of devices      0
+
+  Platform Name        Portable Computing Language
+Number of devices      1
+";
+    let outcome = triage(log);
+    assert_eq!(outcome.each("platforms", "name"), ["Clover", "Portable Computing Language"]);
+    assert_eq!(outcome.each("platforms", "devices"), [0, 1]);
+    outcome.says("OpenCL 1.1 Mesa 22.3.6");
+    triage("Unknown attribute kind (86) (Producer: 'LLVM16.0.6' Reader: 'LLVM 15.0.0git')")
+        .says("15.0.0git");
 }

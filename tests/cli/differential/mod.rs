@@ -1,5 +1,6 @@
 //! Compares our facts with what LLVM's and binutils' own tools say.
 
+mod gpu;
 mod matrix;
 mod real;
 

@@ -2,6 +2,7 @@
 
 mod deb;
 mod outcome;
+pub mod repository;
 mod sandbox;
 pub mod stack;
 
@@ -22,6 +23,19 @@ pub fn fixture(path: &str) -> Vec<u8> {
 
 pub fn bitcode(name: &str) -> Vec<u8> {
     fixture(&format!("bitcode/{name}.bc"))
+}
+
+pub fn container(name: &str) -> Vec<u8> {
+    fixture(&format!("containers/{name}"))
+}
+
+pub fn code_object(name: &str) -> Vec<u8> {
+    fixture(&format!("gpu/{name}.co"))
+}
+
+/// A library that needs or is needed by another.
+pub fn linked(name: &str) -> Vec<u8> {
+    fixture(&format!("loader/{name}.so"))
 }
 
 pub fn elf(name: &str) -> Vec<u8> {

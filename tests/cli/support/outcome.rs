@@ -60,6 +60,31 @@ impl Outcome {
         self.finds(&[]).exits(0)
     }
 
+    /// The rule ran to its end, and neither fired nor was unchecked.
+    #[track_caller]
+    pub fn is_quiet_on(&self, rule: &str) -> &Self {
+        assert_eq!(self.stderr, "");
+        for list in ["findings", "unchecked"] {
+            assert!(!self.each(list, "rule").contains(&rule.into()), "{:#}", self.json()[list]);
+        }
+        self
+    }
+
+    /// The rule's only finding has this level.
+    #[track_caller]
+    pub fn fires(&self, rule: &str, severity: &str) -> &Self {
+        let json = self.json();
+        let of_rule = json["findings"].as_array().unwrap().iter().filter(|it| it["rule"] == rule);
+        assert_eq!(
+            Vec::from_iter(of_rule.map(|it| &it["severity"])),
+            [severity],
+            "{:#}{:#}",
+            json["findings"],
+            json["unchecked"]
+        );
+        self
+    }
+
     /// No finding, and nothing left unchecked.
     #[track_caller]
     pub fn passes(&self) -> &Self {

@@ -1,0 +1,94 @@
+//! Gives random access to a streamed file in bounded memory.
+
+use std::cell::{Cell, RefCell};
+use std::io::{self, Read, Write};
+
+use super::Region;
+use super::ends::Ends;
+use crate::formats::{Fault, Result};
+
+/// A larger file goes to disk. Nearly every module and most libraries are smaller.
+const IN_MEMORY: usize = 24 << 20;
+/// Holds the dynamic symbols of a library as large as libLLVM.
+const KEPT_AT_EACH_END: u64 = 8 << 20;
+const COPY_CHUNK: usize = 256 << 10;
+
+/// Lends streams as regions. Calls may nest, and each level reuses one buffer.
+#[derive(Default)]
+pub struct Spool {
+    free: RefCell<Vec<Vec<u8>>>,
+    has_lost_bytes: Cell<bool>,
+    holds_everything: bool,
+}
+
+impl Spool {
+    /// One that never skims, for a second reading.
+    pub fn holding_everything() -> Self {
+        Spool { holds_everything: true, ..Spool::default() }
+    }
+
+    /// Whether [`Spool::skim`] saves anything on this file, and keeps all of it from `offset` on.
+    pub fn can_skim(&self, size: u64, offset: u64) -> bool {
+        !self.holds_everything && size > 2 * KEPT_AT_EACH_END && offset >= size - KEPT_AT_EACH_END
+    }
+
+    /// Lends a file that `read` passes through once, looking back only to near its ends.
+    pub fn skim(
+        &self,
+        content: impl Read,
+        size: u64,
+        read: impl FnOnce(Region) -> Result<()>,
+    ) -> Result<()> {
+        self.with_buffer(|buffer| {
+            let ends = Ends::new(content, &mut buffer[..2 * KEPT_AT_EACH_END as usize]);
+            let result = read(Region::of(&ends, size));
+            self.has_lost_bytes.set(self.has_lost_bytes() || ends.has_lost_bytes());
+            result
+        })
+    }
+
+    /// Whether a skim kept too little, so that what was read from it is incomplete.
+    pub fn has_lost_bytes(&self) -> bool {
+        self.has_lost_bytes.get()
+    }
+
+    /// Lends all of `content`.
+    pub fn hold(
+        &self,
+        mut content: impl Read,
+        read: impl FnOnce(Region) -> Result<()>,
+    ) -> Result<()> {
+        self.with_buffer(|buffer| {
+            let length = fill(&mut content, buffer)?;
+            if length < buffer.len() {
+                return read(Region::from(&buffer[..length]));
+            }
+            // The file has no name, so not even a crash leaves it behind.
+            let mut file = tempfile::tempfile().map_err(Fault::NoRoom)?;
+            file.write_all(buffer).map_err(Fault::NoRoom)?;
+            while let length @ 1.. = fill(&mut content, &mut buffer[..COPY_CHUNK])? {
+                file.write_all(&buffer[..length]).map_err(Fault::NoRoom)?;
+            }
+            read(Region::of_file(&file)?)
+        })
+    }
+
+    fn with_buffer(&self, work: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
+        // Zeroed pages cost nothing until content arrives in them.
+        let mut buffer = self.free.borrow_mut().pop().unwrap_or_else(|| vec![0; IN_MEMORY]);
+        let result = work(&mut buffer);
+        self.free.borrow_mut().push(buffer);
+        result
+    }
+}
+
+/// Reads until `buffer` is full or `content` ends.
+fn fill(content: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut length = 0;
+    while length < buffer.len()
+        && let more @ 1.. = content.read(&mut buffer[length..])?
+    {
+        length += more;
+    }
+    Ok(length)
+}

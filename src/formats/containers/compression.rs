@@ -1,0 +1,178 @@
+//! The decompressors, each with a bounded window.
+
+use std::io::{self, BufRead, Read};
+
+use liblzma::stream::{Action, Error as XzError, MtStreamBuilder, Status, Stream};
+
+use crate::limits::Limit;
+
+/// liblzma counts its own state against the limit, beside the window.
+const XZ_STATE: u64 = 1 << 20;
+/// Room for one of dpkg's 24 MiB blocks, with its input and window.
+const XZ_MEMORY_PER_THREAD: u64 = 60 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Compression {
+    None,
+    Gzip,
+    Xz,
+    Zstd,
+    Bzip2,
+    Lzma,
+    /// Only in compressed offload bundles and ELF sections.
+    Zlib,
+}
+
+impl Compression {
+    pub fn of_suffix(suffix: &str) -> Option<Self> {
+        Some(match suffix {
+            "" => Compression::None,
+            ".gz" => Compression::Gzip,
+            ".xz" => Compression::Xz,
+            ".zst" => Compression::Zstd,
+            ".bz2" => Compression::Bzip2,
+            ".lzma" => Compression::Lzma,
+            _ => return None,
+        })
+    }
+
+    pub fn of_content(head: &[u8]) -> Self {
+        match head {
+            [0x1f, 0x8b, 8, ..] => Compression::Gzip,
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Compression::Xz,
+            // pzstd starts with a skippable frame.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Compression::Zstd,
+            [b'B', b'Z', b'h', b'1'..=b'9', b'1' | 0x17, ..] => Compression::Bzip2,
+            [0x5d, 0, 0, _, _, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, ..] => {
+                Compression::Lzma
+            }
+            _ => Compression::None,
+        }
+    }
+
+    /// Reads every stream of `input`. Checksums are verified when the decoder is read to its end.
+    pub fn decoder<'a>(
+        self,
+        input: impl BufRead + 'a,
+        threads: u32,
+        window: Limit,
+    ) -> io::Result<Box<dyn Read + 'a>> {
+        let stream = match self {
+            Compression::None => return Ok(Box::new(input)),
+            Compression::Gzip => return Ok(Box::new(flate2::bufread::MultiGzDecoder::new(input))),
+            Compression::Zlib => return Ok(Box::new(flate2::bufread::ZlibDecoder::new(input))),
+            Compression::Bzip2 => return Ok(Box::new(bzip2::bufread::MultiBzDecoder::new(input))),
+            Compression::Zstd => return Ok(Box::new(Zstd(zstd_decoder(input, window)?, window))),
+            Compression::Xz => xz_stream(threads, window)?,
+            Compression::Lzma => Stream::new_lzma_decoder(window.value() + XZ_STATE)?,
+        };
+        Ok(Box::new(Lzma { stream: Some(stream), input, threads, window }))
+    }
+
+    /// As [`Self::decoder`], for a zstd or zlib stream that other data may follow.
+    pub fn frame_decoder<'a>(
+        self,
+        input: impl BufRead + 'a,
+        window: Limit,
+    ) -> io::Result<Box<dyn Read + 'a>> {
+        match self {
+            Compression::Zstd => {
+                Ok(Box::new(Zstd(zstd_decoder(input, window)?.single_frame(), window)))
+            }
+            _ => self.decoder(input, 1, window),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Compression::None => "stored",
+            Compression::Gzip => "gzip",
+            Compression::Xz => "xz",
+            Compression::Zstd => "zstd",
+            Compression::Bzip2 => "bzip2",
+            Compression::Lzma => "lzma",
+            Compression::Zlib => "zlib",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        use Compression::*;
+        [None, Gzip, Xz, Zstd, Bzip2, Lzma, Zlib].into_iter().find(|known| known.name() == name)
+    }
+}
+
+fn zstd_decoder<R: BufRead>(input: R, window: Limit) -> io::Result<zstd::Decoder<'static, R>> {
+    let mut decoder = zstd::Decoder::with_buffer(input)?;
+    decoder.window_log_max(window.value().ilog2())?;
+    Ok(decoder)
+}
+
+fn xz_stream(threads: u32, window: Limit) -> Result<Stream, XzError> {
+    if threads <= 1 {
+        return Stream::new_stream_decoder(window.value() + XZ_STATE, 0);
+    }
+    MtStreamBuilder::new()
+        .threads(threads)
+        .memlimit_threading(u64::from(threads) * XZ_MEMORY_PER_THREAD)
+        .memlimit_stop(window.value() + XZ_STATE)
+        .decoder()
+}
+
+/// liblzma's own reader cannot combine threads with concatenated streams.
+struct Lzma<R> {
+    /// `None` between streams.
+    stream: Option<Stream>,
+    input: R,
+    threads: u32,
+    window: Limit,
+}
+
+impl<R: BufRead> Read for Lzma<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while !buffer.is_empty() {
+            let input = self.input.fill_buf()?;
+            let Some(stream) = &mut self.stream else {
+                match input.iter().take_while(|&&byte| byte == 0).count() {
+                    0 if input.is_empty() => break,
+                    0 => self.stream = Some(xz_stream(self.threads, self.window)?),
+                    padding => self.input.consume(padding),
+                }
+                continue;
+            };
+            let (taken, given) = (stream.total_in(), stream.total_out());
+            let action = if input.is_empty() { Action::Finish } else { Action::Run };
+            let status = stream
+                .process(input, buffer, action)
+                .map_err(|error| describe_xz_error(error, self.window))?;
+            self.input.consume((stream.total_in() - taken) as usize);
+            let length = (stream.total_out() - given) as usize;
+            match status {
+                Status::StreamEnd => self.stream = None,
+                Status::MemNeeded => return Err(io::Error::other("compressed data is cut short")),
+                Status::Ok | Status::GetCheck => {}
+            }
+            if length > 0 {
+                return Ok(length);
+            }
+        }
+        Ok(0)
+    }
+}
+
+fn describe_xz_error(error: XzError, window: Limit) -> io::Error {
+    match error {
+        XzError::MemLimit => window.into(),
+        _ => io::Error::other(format!("compressed data is damaged ({error})")),
+    }
+}
+
+/// Gives zstd's refusal of a window the name of our limit.
+struct Zstd<R>(R, Limit);
+
+impl<R: Read> Read for Zstd<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| {
+            if error.to_string().contains("too much memory") { self.1.into() } else { error }
+        })
+    }
+}

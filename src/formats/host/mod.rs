@@ -1,0 +1,3 @@
+//! Code for the host's processor.
+
+pub mod elf;

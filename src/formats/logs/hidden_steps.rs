@@ -1,0 +1,66 @@
+//! Finds the steps that a build system announces without showing their commands.
+
+use std::collections::{HashMap, HashSet};
+
+/// Past this many, a log is judged by its counts alone.
+const MOST_OUTPUTS: usize = 1 << 20;
+const DEVICE_SUFFIXES: &[&str] = &[".bc", ".spv", ".hsaco", ".co", ".ptx", ".cubin"];
+
+/// The files that steps were announced for, and those that some command names.
+#[derive(Default)]
+pub struct Outputs {
+    announced: HashMap<String, usize>,
+    shown: HashSet<String>,
+}
+
+impl Outputs {
+    pub fn note(&mut self, step: &str, line: usize) {
+        let is_announcement = announces_a_step(step) || announces_a_module(step);
+        if self.announced.len() + self.shown.len() > MOST_OUTPUTS
+            || !(is_announcement || step.contains(" -"))
+        {
+            return;
+        }
+        for name in step.split([' ', '\t', ',', '"', '\'']).filter_map(output_name) {
+            if is_announcement {
+                self.announced.entry(name.to_owned()).or_insert(line);
+            } else if !is_bookkeeping(step) {
+                self.shown.insert(name.to_owned());
+            }
+        }
+    }
+
+    pub fn first_hidden(&self) -> Option<usize> {
+        let hidden = self.announced.iter().filter(|(name, _)| !self.shown.contains(*name));
+        hidden.map(|(_, &line)| line).min()
+    }
+}
+
+/// These name a file without making it.
+fn is_bookkeeping(step: &str) -> bool {
+    ["-- Installing", "-- Up-to-date", "install -", "cp -", "rm -"]
+        .iter()
+        .any(|start| step.trim_start().starts_with(start))
+}
+
+fn output_name(word: &str) -> Option<&str> {
+    let name = word.rsplit(['/', '=']).next()?;
+    (name.len() <= 255 && (name.ends_with(".o") || is_device_code(name))).then_some(name)
+}
+
+fn is_device_code(word: &str) -> bool {
+    DEVICE_SUFFIXES.iter().any(|suffix| word.trim_end_matches(',').ends_with(suffix))
+}
+
+/// CMake's and meson's short form of a compilation.
+pub fn announces_a_step(line: &str) -> bool {
+    line.starts_with('[')
+        && (line.contains("] Building ") || line.contains("] Compiling "))
+        && line.contains(" object ")
+}
+
+pub fn announces_a_module(line: &str) -> bool {
+    line.starts_with('[')
+        && ["] Generating ", "] Building ", "] Compiling "].iter().any(|verb| line.contains(verb))
+        && line.split(' ').any(is_device_code)
+}

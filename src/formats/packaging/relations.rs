@@ -1,0 +1,189 @@
+//! Package relations, such as `a (>= 1) [amd64] | b`.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::str::FromStr;
+
+use debian_control::lossy::Relation;
+use debian_control::relations::{BuildProfile, VersionConstraint};
+use debversion::Version;
+
+use super::architecture;
+use super::control::Field;
+use crate::formats::{Fault, Result};
+use crate::words::joined;
+
+/// One comma-separated item of a relation field: any of its alternatives meets it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dependency {
+    pub alternatives: Vec<Alternative>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Alternative(Relation);
+
+pub fn parse(field: &str) -> Result<Vec<Dependency>> {
+    field.split(',').filter(|item| !item.trim().is_empty()).map(str::parse).collect()
+}
+
+/// Each item with the line on which it starts.
+pub fn parse_located(field: &Field) -> Result<Vec<(usize, Dependency)>> {
+    let mut items: Vec<(usize, String)> = Vec::new();
+    let mut open = false;
+    for (line, text) in &field.lines {
+        for (index, piece) in text.split(',').enumerate() {
+            open &= index == 0;
+            match items.last_mut() {
+                _ if piece.trim().is_empty() => continue,
+                Some((_, item)) if open => item.extend([" ", piece]),
+                _ => items.push((*line, piece.to_owned())),
+            }
+            open = true;
+        }
+    }
+    items
+        .into_iter()
+        .map(|(line, item)| Ok((line, item.parse().map_err(|fault| Fault::at_line(line, fault))?)))
+        .collect()
+}
+
+/// dpkg's order. Versions that dpkg would refuse compare as text.
+pub fn compare_versions(left: &str, right: &str) -> Ordering {
+    match (left.parse::<Version>(), right.parse::<Version>()) {
+        (Ok(left), Ok(right)) => left.cmp(&right),
+        _ => left.cmp(right),
+    }
+}
+
+pub fn without_epoch(version: &str) -> &str {
+    version.split_once(':').map_or(version, |(_, rest)| rest)
+}
+
+impl Alternative {
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub fn version(&self) -> Option<String> {
+        self.0.version.as_ref().map(|(_, version)| version.to_string())
+    }
+
+    /// The version of a relation with `=`.
+    pub fn exact_version(&self) -> Option<String> {
+        self.version().filter(|_| matches!(self.0.version, Some((VersionConstraint::Equal, _))))
+    }
+
+    /// `version` is `None` for a Provides without one, which meets no versioned relation.
+    pub fn accepts(&self, version: Option<&str>) -> bool {
+        let Some((constraint, bound)) = &self.0.version else { return true };
+        version.map(|version| compare_versions(version, &bound.to_string())).is_some_and(|order| {
+            match constraint {
+                VersionConstraint::LessThan => order.is_lt(),
+                VersionConstraint::LessThanEqual => order.is_le(),
+                VersionConstraint::Equal => order.is_eq(),
+                VersionConstraint::GreaterThanEqual => order.is_ge(),
+                VersionConstraint::GreaterThan => order.is_gt(),
+            }
+        })
+    }
+
+    /// Whether a build for `architecture` with no build package has this relation.
+    pub fn applies_to(&self, architecture: &str) -> bool {
+        let all_off = |terms: &Vec<BuildProfile>| {
+            terms.iter().all(|term| matches!(term, BuildProfile::Disabled(_)))
+        };
+        architecture::list_matches(
+            self.0.architectures.as_deref().unwrap_or_default(),
+            architecture,
+        ) && (self.0.profiles.is_empty() || self.0.profiles.iter().any(all_off))
+    }
+}
+
+impl FromStr for Dependency {
+    type Err = Fault;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let alternative = |text: &str| {
+            let mut relation: Relation = tidied(text).parse().map_err(|cause| {
+                Fault::invalid(format!("cannot read the relation `{}` ({cause})", text.trim()))
+            })?;
+            relation.name.make_ascii_lowercase();
+            Ok(Alternative(relation))
+        };
+        Ok(Dependency { alternatives: text.split('|').map(alternative).collect::<Result<_>>()? })
+    }
+}
+
+/// Rewrites what dpkg takes and the parser does not: free spacing, `(1.0)`, and substvars.
+fn tidied(text: &str) -> String {
+    let text = joined(text.split_whitespace(), " ");
+    let (name, rest) = text.split_at(text.find([' ', '(', '[', '<']).unwrap_or(text.len()));
+    if name.contains("${") {
+        return "unexpanded-substvar".to_owned();
+    }
+    let Some((bound, rest)) =
+        rest.trim_start().strip_prefix('(').and_then(|rest| rest.split_once(')'))
+    else {
+        return text;
+    };
+    if bound.contains("${") {
+        return format!("{name}{rest}");
+    }
+    let bound = bound.trim();
+    let operator = if bound.starts_with(['<', '=', '>']) { "" } else { "= " };
+    format!("{name} ({operator}{bound}){rest}")
+}
+
+impl fmt::Display for Dependency {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&joined(&self.alternatives, " | "))
+    }
+}
+
+impl fmt::Display for Alternative {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Relation { name, version, architectures, profiles, .. } = &self.0;
+        f.write_str(name)?;
+        if let Some((constraint, version)) = version {
+            write!(f, " ({constraint} {version})")?;
+        }
+        if let Some(architectures) = architectures {
+            write!(f, " [{}]", architectures.join(" "))?;
+        }
+        profiles.iter().try_for_each(|terms| write!(f, " <{}>", joined(terms, " ")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn one(text: &str) -> Alternative {
+        text.parse::<Dependency>().unwrap().alternatives.remove(0)
+    }
+
+    #[test]
+    fn takes_what_dpkg_takes() {
+        let field = "A:any(>= 1:2~ ) |\n b (1.0), c (= ${binary:Version}) [!i386] <!x y> <z>,";
+        let parsed = parse(field).unwrap();
+        assert_eq!(joined(&parsed, ", "), "a (>= 1:2~) | b (= 1.0), c [!i386] <!x y> <z>");
+        assert_eq!(parse(&joined(&parsed, ", ")).unwrap().len(), 2);
+        assert!(parse("a (").is_err());
+        assert!(parse("a b").is_err());
+    }
+
+    #[test]
+    fn versions_compare_as_dpkg_compares_them() {
+        assert!(one("a (>= 1:9~svn1)").accepts(Some("1:11.0.1-2")));
+        assert!(!one("a (<< 2.0~rc1)").accepts(Some("2.0")));
+        assert!(!one("a (= 1)").accepts(None));
+        assert!(one("a").accepts(None));
+    }
+
+    #[test]
+    fn architecture_lists_and_profiles_narrow_a_relation() {
+        assert!(one("a [linux-any] <!nocheck>").applies_to("armhf"));
+        assert!(!one("a [amd64 arm64]").applies_to("armhf"));
+        assert!(!one("a <pkg.x.old-llvm>").applies_to("amd64"));
+    }
+}

@@ -1,0 +1,102 @@
+//! A model of glibc's ld.so: which file a library's name leads to.
+
+use super::Closure;
+use crate::facts::{Binary, folder, is_linker_search_list};
+
+/// The loader of one kind of process.
+pub struct Loader<'c, 'a> {
+    pub closure: &'c Closure<'a>,
+    /// Such as `x86_64-linux-gnu`. There are several only if the architecture is not known.
+    pub multiarch: Vec<&'a str>,
+    /// Files for another machine are passed over.
+    pub machine: Option<u16>,
+}
+
+/// The index of the package that ships a library, and its path there.
+type Found<'a> = (usize, &'a str);
+
+/// The folders in the texts of ld.so.conf.d, those that libc lists there, and the built-in ones.
+pub fn system_folders<'t>(lists: impl Iterator<Item = &'t str>, multiarch: &[&str]) -> Vec<String> {
+    // A comment or a library type may follow the folder.
+    let listed =
+        lists.flat_map(str::lines).filter_map(|line| line.split(['#', '=']).next()).map(str::trim);
+    let mut folders: Vec<String> =
+        listed.filter(|line| line.starts_with('/')).map(str::to_owned).collect();
+    for base in ["usr/local/lib", "usr/lib", "lib"] {
+        folders.extend(multiarch.iter().map(|name| format!("{base}/{name}")));
+        folders.push(base.to_owned());
+    }
+    folders
+}
+
+impl<'a> Loader<'_, 'a> {
+    /// What `dlopen` or a NEEDED entry in `user` finds. With no user, only the system's folders count.
+    pub fn find(&self, name: &str, user: Option<&Binary>) -> Option<Found<'a>> {
+        if name.contains('/') {
+            return self.expanded(name, user).iter().find_map(|path| self.open(path));
+        }
+        let own = user.and_then(|user| self.in_search_path(name, user));
+        own.or_else(|| self.in_system(name))
+    }
+
+    /// What RUNPATH finds, or without one RPATH.
+    pub fn in_search_path(&self, name: &str, user: &Binary) -> Option<Found<'a>> {
+        let loading = user.elf.loading.as_ref()?;
+        let entries = if loading.runpath.is_empty() { &loading.rpath } else { &loading.runpath };
+        let mut folders = entries.iter().flat_map(|entry| self.expanded(entry, Some(user)));
+        folders.find_map(|folder| self.open(&format!("{folder}/{name}")))
+    }
+
+    fn in_system(&self, name: &str) -> Option<Found<'a>> {
+        let folders = self.system_folders();
+        let by_name = folders.iter().find_map(|folder| self.open(&format!("{folder}/{name}")));
+        // ldconfig makes the link for a soname, if the package has not.
+        by_name.or_else(|| {
+            let real = |folder: &str| self.closure.real_path(folder);
+            let mut paths = Vec::from_iter(self.closure.graph.path_index().sonames.get(name)?);
+            paths.sort();
+            paths
+                .retain(|path| folders.iter().any(|searched| real(searched) == real(folder(path))));
+            paths
+                .iter()
+                .filter_map(|path| self.open(path))
+                .find(|&found| self.binary(found).is_some_and(|library| library.answers_to(name)))
+        })
+    }
+
+    fn system_folders(&self) -> Vec<String> {
+        let packages =
+            self.closure.graph.path_index().has_search_lists.then(|| self.closure.packages());
+        let texts =
+            packages.into_iter().flatten().flat_map(|(_, package)| &package.contents().texts);
+        let lists = texts.filter(|(path, _)| is_linker_search_list(path));
+        system_folders(lists.map(|(_, text)| text.as_str()), &self.multiarch)
+    }
+
+    /// An entry with `$ORIGIN` and `$LIB` filled in. A relative one depends on the caller's folder.
+    pub fn expanded(&self, entry: &str, user: Option<&Binary>) -> Vec<String> {
+        let fill = |text: &str, name: &str, value: &str| {
+            text.replace(&format!("${{{name}}}"), value).replace(&format!("${name}"), value)
+        };
+        let entry = match user {
+            Some(user) => fill(entry, "ORIGIN", &format!("/{}", folder(&user.path))),
+            None => entry.to_owned(),
+        };
+        let mut paths: Vec<String> =
+            self.multiarch.iter().map(|name| fill(&entry, "LIB", &format!("lib/{name}"))).collect();
+        paths.dedup();
+        paths.retain(|path| path.starts_with('/'));
+        paths
+    }
+
+    pub fn binary(&self, (package, path): Found<'a>) -> Option<&'a Binary> {
+        self.closure.graph.packages[package].contents().binary(path)
+    }
+
+    fn open(&self, path: &str) -> Option<Found<'a>> {
+        self.closure.find_file(path).filter(|&found| {
+            let machine = self.binary(found).and_then(|it| Some(it.elf.loading.as_ref()?.machine));
+            machine.zip(self.machine).is_none_or(|(has, wanted)| has == wanted)
+        })
+    }
+}

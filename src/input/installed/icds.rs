@@ -1,0 +1,60 @@
+//! The ICD files of a system, whoever put them there.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use super::root::{follow, list};
+use crate::facts::{IcdFile, is_icd, is_linker_search_list};
+use crate::formats::containers::tarball::path_text;
+use crate::formats::lossy;
+use crate::graph::system_folders;
+use crate::limits;
+use crate::policy::Catalogue;
+
+const VENDORS: &str = "etc/OpenCL/vendors";
+
+/// `lists` is the folder of dpkg's file lists.
+pub fn read(root: &Path, lists: &Path, catalogue: &Catalogue) -> Vec<IcdFile> {
+    let text_of = |path: &str| {
+        Some(lossy(&limits::TEXT_FILE.read_file(&follow(root, Path::new(path))?).ok()?))
+    };
+    let configuration =
+        list(root, "etc/ld.so.conf.d").into_iter().filter(|path| is_linker_search_list(path));
+    let configuration: Vec<String> =
+        configuration.chain(["etc/ld.so.conf".to_owned()]).filter_map(|it| text_of(&it)).collect();
+    let multiarch: Vec<&str> =
+        catalogue.targets.architectures.values().map(|it| it.multiarch.as_str()).collect();
+    let folders = system_folders(configuration.iter().map(String::as_str), &multiarch);
+    let describe = |path: String| {
+        let library =
+            text_of(&path).unwrap_or_default().split('\n').next().unwrap_or_default().to_owned();
+        let candidates = match library.contains('/') {
+            true => vec![library.clone()],
+            false => folders
+                .iter()
+                .map(|folder| format!("/{}/{library}", folder.trim_matches('/')))
+                .collect(),
+        };
+        let resolves_to = candidates.into_iter().find(|it| follow(root, Path::new(it)).is_some());
+        IcdFile { path, library, resolves_to, owner: None }
+    };
+    let mut icds: Vec<IcdFile> =
+        list(root, VENDORS).into_iter().filter(|path| is_icd(path)).map(describe).collect();
+    if icds.is_empty() {
+        return icds;
+    }
+    for entry in fs::read_dir(lists).into_iter().flatten().flatten() {
+        let name = path_text(entry.file_name().as_bytes());
+        let Some(package) = name.strip_suffix(".list").and_then(|it| it.split(':').next()) else {
+            continue;
+        };
+        let paths = limits::NAMES.read_file(&entry.path()).unwrap_or_default();
+        for icd in &mut icds {
+            if memchr::memmem::find(&paths, format!("/{}\n", icd.path).as_bytes()).is_some() {
+                icd.owner = Some(package.to_owned());
+            }
+        }
+    }
+    icds
+}

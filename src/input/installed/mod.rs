@@ -1,0 +1,167 @@
+//! The OpenCL stack that dpkg has installed under a root.
+
+mod icds;
+mod root;
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use self::root::locate;
+use super::reader::Reader;
+use super::{Progress, pool};
+use crate::error::{Error, InFile};
+use crate::facts::{DEPENDS, IcdFile, Inventory, Package};
+use crate::formats::bytes::Spool;
+use crate::formats::containers::tarball::{normalise, path_text};
+use crate::formats::packaging::index::Index;
+use crate::formats::{self, Fault, Region, lossy};
+use crate::graph::walk;
+use crate::limits;
+use crate::policy::{Catalogue, List, Role};
+use crate::scan::Scanner;
+
+const DATABASE: &str = "var/lib/dpkg";
+/// The states in which a package has no files but its configuration.
+const ABSENT: &[&str] = &["not-installed", "config-files"];
+/// Small images leave these out through dpkg's `path-exclude`.
+const OFTEN_EXCLUDED: &[&str] =
+    &["usr/share/doc", "usr/share/man", "usr/share/info", "usr/share/locale", "usr/share/lintian"];
+
+/// The drivers, the device libraries, and the packages of the stack or of their sources that they
+/// pull in. Their other dependencies are context.
+pub fn read(root: &Path, catalogue: &Catalogue, reader: &Reader) -> Result<Inventory, Error> {
+    let status = root.join(DATABASE).join("status");
+    let text = lossy(&fs::read(&status).in_file(&status)?);
+    let icds = icds::read(root, &root.join(DATABASE).join("info"), catalogue);
+    let is_root = |name: &str| {
+        catalogue.role_of(name).is_some_and(|role| role != Role::Toolchain)
+            || icds.iter().any(|icd: &IcdFile| icd.owner.as_deref() == Some(name))
+    };
+    let (base, packages): (Vec<_>, Vec<_>) = in_use(&text, is_root, catalogue)
+        .in_file(&status)?
+        .into_iter()
+        .partition(|it| catalogue.is_base(&it.name));
+    if packages.is_empty() && icds.is_empty() {
+        return Err(Error::new(
+            status.display(),
+            "nothing to audit: no OpenCL driver or device library is installed",
+        ));
+    }
+    let diverted = fs::read(root.join(DATABASE).join("diversions")).unwrap_or_default();
+    let diversions = diversions(&diverted);
+    reader.progress.begin("Reading the installed packages", 0);
+    let results = pool::run(&vec![0; packages.len()], reader.jobs, |index, _| {
+        let package = &packages[index];
+        scan(root, package, &diversions, reader)
+            .map_err(|fault| Error::new(format!("installed {}", package.name), fault))
+    });
+    reader.progress.end();
+    let is_driver = |name: &str| {
+        is_root(name) && catalogue.role_of(name).is_none_or(|role| role == Role::Driver)
+    };
+    let sources: HashSet<&String> =
+        packages.iter().filter(|it| is_driver(&it.name)).map(|it| &it.source).collect();
+    let mut inventory = Inventory { context: base, ..Inventory::default() };
+    for (package, result) in packages.iter().zip(results) {
+        match catalogue.component_of(&package.name).is_some() || sources.contains(&package.source) {
+            true => inventory.add_subject(result),
+            false => inventory.context.push(result.unwrap_or_else(|_| package.clone())),
+        }
+    }
+    Ok(Inventory { icds, ..inventory })
+}
+
+/// The installed packages that are roots or the C library, and all that they depend on.
+fn in_use(
+    status: &str,
+    is_root: impl Fn(&str) -> bool,
+    catalogue: &Catalogue,
+) -> formats::Result<Vec<Package>> {
+    let index = Index::new(status);
+    let is_installed = |position: &usize| {
+        let status = index.entries[*position].get("Status");
+        status.is_some_and(|status| !ABSENT.iter().any(|state| status.ends_with(state)))
+    };
+    let starts = (0..index.entries.len()).filter(is_installed).filter(|&position| {
+        let name = index.entries[position].name;
+        is_root(name) || catalogue.patterns(List::Libc).matches(name)
+    });
+    let dependencies = |position: usize| {
+        let entry = index.entries[position];
+        let names = entry.names_in(DEPENDS).filter(|_| !catalogue.is_base(entry.name));
+        names.flat_map(|name| index.positions(name)).copied().filter(is_installed).collect()
+    };
+    let parse = |position: usize| {
+        let stanza = index.entries[position].parse()?;
+        Package::from_fields(|name| stanza.get(name))
+    };
+    walk(starts, dependencies).map(parse).collect()
+}
+
+/// For each diverted path: where other packages' files go, and the package that keeps the path.
+type Diversions<'a> = HashMap<&'a [u8], (&'a [u8], &'a [u8])>;
+
+fn diversions(text: &[u8]) -> Diversions<'_> {
+    let lines: Vec<&[u8]> = text.split(|&byte| byte == b'\n').collect();
+    lines.as_chunks().0.iter().map(|&[path, new_name, by]| (path, (new_name, by))).collect()
+}
+
+fn scan(
+    root: &Path,
+    package: &Package,
+    diversions: &Diversions,
+    reader: &Reader,
+) -> formats::Result<Package> {
+    let info = root.join(DATABASE).join("info");
+    let qualified = info.join(format!("{}:{}.list", package.name, package.architecture));
+    let list =
+        if qualified.exists() { qualified } else { info.join(format!("{}.list", package.name)) };
+    let names = limits::NAMES
+        .read_file(&list)
+        .map_err(|cause| Fault::from(cause).within(list.display()))?;
+    let spool = Spool::default();
+    let mut scanner = Scanner::new(reader.probes()?, &spool);
+    for (name, count) in
+        names.split(|&byte| byte == b'\n').filter(|name| !name.is_empty()).zip(1u64..)
+    {
+        limits::ENTRIES.check(count)?;
+        let path = normalise(&path_text(name));
+        let moved = diversions.get(name).filter(|(_, by)| *by != package.name.as_bytes());
+        let name = moved.map_or(name, |(new_name, _)| new_name);
+        match locate(root, Path::new(OsStr::from_bytes(name))).and_then(|file| open(&file)) {
+            Ok(Some(entry)) => add(&mut scanner, path, entry)?,
+            Ok(None) => {}
+            Err(cause)
+                if cause.kind() == ErrorKind::NotFound
+                    && OFTEN_EXCLUDED.iter().any(|folder| path.starts_with(folder)) => {}
+            Err(cause) => scanner.missing(&path, cause),
+        }
+    }
+    Ok(Package { contents: Some(scanner.finish()), ..package.clone() })
+}
+
+enum Entry {
+    File(File),
+    Link(PathBuf),
+}
+
+fn open(path: &Path) -> io::Result<Option<Entry>> {
+    let kind = path.symlink_metadata()?.file_type();
+    Ok(match (kind.is_symlink(), kind.is_file()) {
+        (true, _) => Some(Entry::Link(fs::read_link(path)?)),
+        (_, true) => Some(Entry::File(File::open(path)?)),
+        _ => None,
+    })
+}
+
+fn add(scanner: &mut Scanner, path: String, entry: Entry) -> formats::Result<()> {
+    match entry {
+        Entry::File(file) => scanner.file(path, Region::of_file(&file)?)?,
+        Entry::Link(target) => scanner.link(path, path_text(target.as_os_str().as_bytes())),
+    }
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! Finds the newest build of a source tree, and its log.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use std::{env, fs};
+
+use super::kind::InputKind;
+use super::{changes, read_text};
+use crate::error::Error;
+use crate::facts::SourceTree;
+use crate::formats::packaging::architecture::SOURCE;
+use crate::formats::packaging::relations::without_epoch;
+use crate::words::listed;
+
+/// Where lintian looks.
+const FOLDERS: &[&str] = &["..", "../build-area", "/var/cache/pbuilder/result"];
+const GBP_FILES: &[&str] = &[
+    "/etc/git-buildpackage/gbp.conf",
+    "~/.gbp.conf",
+    ".gbp.conf",
+    "debian/gbp.conf",
+    ".git/gbp.conf",
+];
+/// A log ends after its packages are made. Copying may put them a little apart.
+const LOG_SLACK: Duration = Duration::from_secs(3600);
+
+/// A .changes, and the architectures for which it is the newest build.
+pub struct Found {
+    pub changes: PathBuf,
+    pub architectures: BTreeSet<String>,
+    pub log: Option<PathBuf>,
+}
+
+pub fn find(root: &Path, tree: &SourceTree) -> Result<Vec<Found>, Error> {
+    let folders = folders(root);
+    let prefix = format!("{}_{}", tree.name, without_epoch(&tree.version));
+    let mut all: Vec<PathBuf> =
+        files_in(&folders).filter(|path| is_binary_changes(path, &prefix)).collect();
+    all.sort_by_key(|path| (std::cmp::Reverse(modified(path)), path.clone()));
+    let mut newest: BTreeMap<String, &PathBuf> = BTreeMap::new();
+    for path in &all {
+        match changes::read(path) {
+            Ok(upload) => {
+                for name in upload.architectures() {
+                    newest.entry(name).or_insert(path);
+                }
+            }
+            // An older one that cannot be read would not have been audited anyway.
+            Err(_) if !newest.is_empty() => {}
+            Err(error) => return Err(error),
+        }
+    }
+    let mut chosen: BTreeMap<&PathBuf, BTreeSet<String>> = BTreeMap::new();
+    for (name, path) in newest {
+        chosen.entry(path).or_default().insert(name);
+    }
+    if chosen.is_empty() {
+        let message = format!(
+            "no build to audit: {prefix}_ARCH.changes is not in {}; to check the packaging alone, give the source tree as the input",
+            listed(folders.iter().map(|folder| folder.display()))
+        );
+        return Err(Error::new(format!("{} {}", tree.name, tree.version), message));
+    }
+    let found = |(path, architectures): (&PathBuf, _)| Found {
+        log: log_of(path, &folders),
+        changes: path.clone(),
+        architectures,
+    };
+    Ok(chosen.into_iter().map(found).collect())
+}
+
+/// The newest log in `folders` that is named for a .changes and is no older than its packages.
+/// sbuild puts the date into the name, and debuild calls a build of `all` by the machine's name.
+pub fn log_of(changes: &Path, folders: &[PathBuf]) -> Option<PathBuf> {
+    let stem = changes.file_stem()?.to_str()?;
+    let (version, architecture) = stem.rsplit_once('_')?;
+    let packages = changes::read(changes).ok()?.packages;
+    let built = packages.iter().filter_map(|(path, _)| modified(path)).min();
+    let rank = |path: &PathBuf| {
+        let rest = path.file_name()?.to_str()?.strip_prefix(version)?.strip_prefix('_')?;
+        let named = rest.split(['.', '-']).next()?;
+        let is_fresh = modified(path).and_then(|time| time.checked_add(LOG_SLACK)) >= built;
+        let fits =
+            named == architecture || (["all", "multi"].contains(&architecture) && named != SOURCE);
+        (fits && is_fresh && InputKind::by_name(path) == Some(InputKind::BuildLog))
+            .then(|| (named == architecture, modified(path), std::cmp::Reverse(rest.len())))
+    };
+    files_in(folders).filter_map(|path| Some((rank(&path)?, path))).max().map(|(_, path)| path)
+}
+
+/// `PREFIX_ARCH.changes`, or that of a binNMU.
+fn is_binary_changes(path: &Path, prefix: &str) -> bool {
+    let parts = || {
+        path.file_name()?.to_str()?.strip_prefix(prefix)?.strip_suffix(".changes")?.split_once('_')
+    };
+    parts().is_some_and(|(rebuild, architecture)| {
+        architecture != SOURCE
+            && (rebuild.is_empty()
+                || rebuild.strip_prefix("+b").is_some_and(|it| it.parse::<u32>().is_ok()))
+    })
+}
+
+fn folders(root: &Path) -> Vec<PathBuf> {
+    let from_root = |path: &str| match (path.strip_prefix("~/"), env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => root.join(path),
+    };
+    let configured = GBP_FILES.iter().filter_map(|file| read_text(&from_root(file)).ok());
+    let mut names: Vec<String> =
+        env::var("DEBRELEASE_DEBS_DIR").into_iter().filter(|it| !it.is_empty()).collect();
+    names.extend(configured.flat_map(|text| export_folders(&text)));
+    let mut folders: Vec<PathBuf> =
+        FOLDERS.iter().copied().chain(names.iter().map(String::as_str)).map(from_root).collect();
+    let mut seen = BTreeSet::new();
+    folders.retain(|folder| seen.insert(folder.canonicalize().unwrap_or_else(|_| folder.clone())));
+    folders
+}
+
+/// Each `export-dir` in a gbp.conf, whatever its section.
+fn export_folders(configuration: &str) -> Vec<String> {
+    let settings = configuration.lines().filter_map(|line| line.split_once(['=', ':']));
+    let wanted =
+        settings.filter(|(key, _)| key.trim().replace('_', "-").eq_ignore_ascii_case("export-dir"));
+    wanted.map(|(_, value)| value.trim().to_owned()).filter(|value| !value.is_empty()).collect()
+}
+
+fn files_in(folders: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    folders.iter().flat_map(|folder| {
+        let entries = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
+        entries.map(move |entry| folder.join(entry.file_name()))
+    })
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().ok()?.modified().ok()
+}

@@ -1,0 +1,324 @@
+//! What the formats for people say, whichever way they lay it out.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::text_layout::Field;
+use crate::audit::{Finding, Report, Unchecked};
+use crate::error::Error;
+use crate::facts::file_name;
+use crate::rules::Basis;
+use crate::severity::Severity;
+use crate::summary::{AuditSummary, ModuleFormat, ModuleGroup, PackageSummary, in_order};
+use crate::words::{abridged, counted, grouped, joined, listed};
+
+/// JSON has them all.
+const SHOWN_ITEMS: usize = 6;
+const SHOWN_FILES: usize = 3;
+const SHOWN_RULES: usize = 4;
+const SHOWN_INPUTS: usize = 8;
+const SHOWN_WORDS: usize = 40;
+
+/// A source tree or a log may have no version.
+pub fn identity(name: &str, version: &str, architecture: &str) -> String {
+    format!("{} ({architecture})", format!("{name} {version}").trim_end())
+}
+
+/// Findings that read the same for one package on several architectures.
+pub struct Cluster<'a>(pub Vec<&'a Finding>);
+
+impl<'a> Cluster<'a> {
+    pub fn first(&self) -> &'a Finding {
+        self.0[0]
+    }
+
+    pub fn architectures(&self) -> String {
+        listed(self.0.iter().map(|finding| &finding.architecture).collect::<BTreeSet<_>>())
+    }
+
+    pub fn title(&self) -> String {
+        let Finding { severity, rule, package, overridden, .. } = self.first();
+        let overridden = if *overridden { "overridden " } else { "" };
+        format!("{overridden}{severity}: {rule}: {package} ({})", self.architectures())
+    }
+}
+
+/// The findings of each rule and level, the most severe first.
+pub fn by_rule<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Vec<Cluster<'a>>> {
+    let mut rules: BTreeMap<_, BTreeMap<_, Vec<&Finding>>> = BTreeMap::new();
+    for finding in findings {
+        let rule = rules
+            .entry((finding.overridden, Reverse(finding.severity), &finding.rule))
+            .or_default();
+        // A skew is reported on whichever driver comes first, and names its architecture.
+        let message = finding.message.replace(&format!(" on {} ", finding.architecture), " ");
+        let place = if finding.is_stack_wide {
+            (&finding.rule, &finding.evidence[..])
+        } else {
+            (&finding.package, &[][..])
+        };
+        rule.entry((place, message, finding.override_reason.as_ref().map(|it| it.as_ptr())))
+            .or_default()
+            .push(finding);
+    }
+    rules.into_values().map(|clusters| clusters.into_values().map(Cluster).collect()).collect()
+}
+
+pub fn title(finding: &Finding) -> String {
+    Cluster(vec![finding]).title()
+}
+
+fn first_few(items: &[String]) -> Vec<String> {
+    let rest = items.len().saturating_sub(SHOWN_ITEMS);
+    items
+        .iter()
+        .take(SHOWN_ITEMS)
+        .cloned()
+        .chain((rest > 0).then(|| format!("and {} more", grouped(rest as u64))))
+        .collect()
+}
+
+fn present(fields: impl IntoIterator<Item = Field>) -> Vec<Field> {
+    fields.into_iter().filter(|(_, items)| !items.is_empty()).collect()
+}
+
+fn line(text: String) -> Vec<String> {
+    if text.is_empty() { Vec::new() } else { vec![text] }
+}
+
+pub fn evidence(finding: &Finding) -> Vec<Field> {
+    let basis = match finding.basis {
+        Basis::Recorded => "Recorded",
+        Basis::Inferred => "Inferred",
+    };
+    present([
+        (basis, first_few(&finding.evidence)),
+        ("Files", first_few(&finding.paths)),
+        ("Override", finding.override_reason.iter().map(ToString::to_string).collect()),
+    ])
+}
+
+pub fn advice(finding: &Finding) -> Vec<Field> {
+    present([("Fix", line(finding.fix.clone())), ("See", finding.references.clone())])
+}
+
+/// The message, the evidence and the fix, one item to a line.
+pub fn description(finding: &Finding) -> Vec<String> {
+    let fields = evidence(finding).into_iter().chain(advice(finding));
+    let items = fields
+        .flat_map(|(label, items)| items.into_iter().map(move |item| format!("{label}: {item}")));
+    [finding.message.clone()].into_iter().chain(items).collect()
+}
+
+/// The flags of a package's bitcode, each marked with how it is known.
+pub fn flags(package: &PackageSummary) -> Vec<Field> {
+    present([
+        ("inferred", line(abridged(package.inferred_flags(), SHOWN_WORDS))),
+        ("recorded", line(abridged(package.recorded_flags(), SHOWN_WORDS))),
+    ])
+}
+
+/// Titled sections on the modules, host code and pins of a package.
+pub fn sections(package: &PackageSummary) -> Vec<(String, Vec<Field>)> {
+    let host = &package.host;
+    let llvm = present([
+        ("pins", package.pins.iter().map(ToString::to_string).collect()),
+        ("built with", line(listed(&package.built_with))),
+    ]);
+    let host_fields = present([
+        ("hardening", line(listed(&host.hardening))),
+        ("recorded flags", line(abridged(&host.recorded_flags, SHOWN_WORDS))),
+    ]);
+    let mut sections = Vec::new();
+    sections.extend((!llvm.is_empty()).then(|| ("LLVM".to_owned(), llvm)));
+    sections.extend(package.targets.iter().map(module_section));
+    sections.extend(code_object_section(package));
+    sections.extend(
+        (host.elf_files > 0)
+            .then(|| (format!("Host code: {}", counted(host.elf_files, "ELF file")), host_fields)),
+    );
+    sections.extend(
+        (!package.unread.is_empty())
+            .then(|| ("Not read in full".to_owned(), vec![("files", first_few(&package.unread))])),
+    );
+    sections
+}
+
+pub fn gpu_targets(package: &PackageSummary) -> Vec<String> {
+    line(listed(in_order(&package.gpu_targets)))
+}
+
+fn code_object_section(package: &PackageSummary) -> Option<(String, Vec<Field>)> {
+    let groups = Some(&package.code_objects).filter(|groups| !groups.is_empty())?;
+    let files: BTreeSet<&str> = groups.iter().map(|group| file_name(&group.path)).collect();
+    let versions: BTreeSet<u8> = groups.iter().filter_map(|group| group.version).collect();
+    let producers: BTreeSet<String> =
+        groups.iter().flat_map(|group| group.producers.clone()).collect();
+    let fields = present([
+        ("files", line(abridged(files, SHOWN_FILES))),
+        ("targets", gpu_targets(package)),
+        ("versions", line(listed(versions))),
+        ("compilers", first_few(&Vec::from_iter(producers))),
+    ]);
+    let count = groups.iter().map(|group| group.count).sum();
+    Some((format!("GPU machine code: {}", counted(count, "AMD code object")), fields))
+}
+
+fn module_section(group: &ModuleGroup) -> (String, Vec<Field>) {
+    let build = &group.build;
+    let embedded = if build.embedded { "embedded " } else { "" };
+    let format = build
+        .spirv_version
+        .as_ref()
+        .map_or("bitcode".to_owned(), |version| format!("SPIR-V {version}"));
+    let title = format!(
+        "{}: {} by {}",
+        if build.device { "Device code" } else { "Other code" },
+        counted(group.modules, &format!("{embedded}{format} module")),
+        build.producer.as_deref().unwrap_or("an unknown LLVM"),
+    );
+    let or_none = |text: String| match build.format {
+        ModuleFormat::LlvmBitcode if text.is_empty() => vec!["none".to_owned()],
+        _ => line(text),
+    };
+    let fields = present([
+        ("files", line(abridged(group.files.iter().map(|path| file_name(path)), SHOWN_FILES))),
+        ("targets", line(abridged(&group.triples, SHOWN_WORDS))),
+        ("CPUs", line(abridged(&group.cpus, SHOWN_WORDS))),
+        ("inferred flags", or_none(listed(&build.inferred_flags))),
+        ("recorded flags", or_none(abridged(&build.recorded_flags, SHOWN_WORDS))),
+    ]);
+    (title, fields)
+}
+
+pub const CONFIRM_LEAD: &str =
+    "To confirm it without ocl-audit, in the folder that has these files:";
+pub const CONFIRM_FACTS_LEAD: &str =
+    "To confirm this without ocl-audit, for an installed PACKAGE and a FILE of it:";
+
+pub fn confirm_facts() -> Vec<String> {
+    [
+        "dpkg -s PACKAGE",
+        "readelf -d FILE.so | grep NEEDED",
+        "llvm-dis -o - FILE.bc | grep -E '^(target|attributes)'",
+    ]
+    .map(str::to_owned)
+    .into()
+}
+
+/// For each package: each reason with the rules that it held up. Like architectures stand together.
+pub fn unchecked(all: &[Unchecked]) -> Vec<(String, Vec<String>)> {
+    let mut rules: BTreeMap<(&str, &str), BTreeMap<&str, BTreeSet<&str>>> = BTreeMap::new();
+    for item in all {
+        let reasons = rules.entry((&item.package, &item.architecture)).or_default();
+        reasons.entry(&item.reason).or_default().insert(&item.rule);
+    }
+    let mut alike: BTreeMap<(&str, Vec<String>), Vec<&str>> = BTreeMap::new();
+    for ((package, architecture), reasons) in rules {
+        let describe = |(reason, rules): (&str, BTreeSet<&str>)| match rules.len() > SHOWN_RULES {
+            true => format!("{}: {reason}", counted(rules.len(), "rule")),
+            false => format!("{}: {reason}", listed(rules)),
+        };
+        alike
+            .entry((package, reasons.into_iter().map(describe).collect()))
+            .or_default()
+            .push(architecture);
+    }
+    alike
+        .into_iter()
+        .map(|((package, reasons), names)| (format!("{package} ({})", listed(names)), reasons))
+        .collect()
+}
+
+/// Sentences that name what was audited.
+pub fn audited(summary: &AuditSummary) -> Vec<String> {
+    let named =
+        summary.inputs.iter().filter(|input| !input.is_part).map(|input| match input.kind {
+            kind @ ("suite" | "source tree" | "installed system") => {
+                format!("the {kind} {}", input.path)
+            }
+            _ => input.path.clone(),
+        });
+    let inputs =
+        line(abridged(named, SHOWN_INPUTS)).into_iter().map(|names| format!("Audited: {names}"));
+    inputs.chain(how_chosen(&summary.chosen_by)).collect()
+}
+
+pub fn how_chosen(criteria: &[String]) -> Option<String> {
+    (!criteria.is_empty()).then(|| {
+        format!("Each package was read that {}. No other was looked at.", joined(criteria, "; or "))
+    })
+}
+
+pub fn incomplete(errors: &[Error]) -> Option<String> {
+    (!errors.is_empty()).then(|| {
+        format!(
+            "INCOMPLETE: {} could not be read, so this is no pass.",
+            counted(errors.len(), "input")
+        )
+    })
+}
+
+/// The closing sentences of an audit.
+pub fn verdict(report: &Report) -> Vec<String> {
+    match incomplete(report.errors()) {
+        Some(warning) => {
+            vec![format!("In what could be read: {}", tally(report)), coverage(report), warning]
+        }
+        None => vec![tally(report), coverage(report)],
+    }
+}
+
+pub fn what_was_read(summary: &AuditSummary) -> String {
+    let read = &summary.read;
+    let some = |count: usize, noun| (count > 0).then(|| counted(count, noun));
+    let inside = [
+        Some(counted(read.modules, "module")),
+        some(read.code_objects, "code object"),
+        Some(counted(read.elf_files, "ELF file")),
+    ];
+    let inside = format!("({})", listed(inside.into_iter().flatten()));
+    let parts = [
+        some(read.packages, "package").map(|packages| format!("{packages} {inside}")),
+        some(read.context_packages, "context package"),
+        some(read.source_trees, "source tree"),
+        some(read.build_logs, "build log"),
+    ];
+    let read = Some(listed(parts.into_iter().flatten()))
+        .filter(|parts| !parts.is_empty())
+        .unwrap_or("no package".to_owned());
+    let refused = some(summary.errors.len(), "input").map(|inputs| format!("; refused {inputs}"));
+    format!("Read {read}{}", refused.unwrap_or_default())
+}
+
+fn tally(report: &Report) -> String {
+    let count =
+        |severity| report.live_findings().filter(|finding| finding.severity == severity).count();
+    let overridden = report.findings.len() - report.live_findings().count();
+    let overridden =
+        if overridden > 0 { format!(", {overridden} overridden") } else { String::new() };
+    format!(
+        "{}, {}, {} info{overridden}.",
+        counted(count(Severity::Error), "error"),
+        counted(count(Severity::Warning), "warning"),
+        count(Severity::Info)
+    )
+}
+
+fn coverage(report: &Report) -> String {
+    let unchecked = match report.unchecked.len() {
+        0 if !report.errors().is_empty() => return format!("{}.", what_was_read(&report.summary)),
+        0 => "nothing unchecked".to_owned(),
+        count => format!("{} unchecked", grouped(count as u64)),
+    };
+    format!("{}; {unchecked}.", what_was_read(&report.summary))
+}
+
+/// The place in the packaging repository that CI services attach a finding to.
+pub fn repository_location(finding: &Finding) -> (&str, usize) {
+    let own = finding.location.as_ref().and_then(|location| {
+        let start = location.path.rfind("debian/")?;
+        Some((&location.path[start..], location.line))
+    });
+    own.unwrap_or((finding.fixed_in.path(), 1))
+}

@@ -1,0 +1,190 @@
+//! The facts that `inspect --format json` saves and the cache keeps.
+//!
+//! These types are the file format, and the ones in `facts` are free to change. A field is never
+//! renamed or removed. One that is added is optional, and its absence means "not known".
+
+mod contents;
+mod device;
+mod package;
+mod place;
+mod source;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+pub use self::package::Package;
+use crate::facts;
+
+pub const SCHEMA: u32 = 1;
+pub const KIND: &str = "inspect";
+
+/// `P` is a list of packages, which need not be in memory while it is written.
+#[derive(Serialize, Deserialize)]
+pub struct Inventory<P> {
+    subjects: P,
+    context: P,
+    sources: Vec<source::Tree>,
+    builds: Vec<source::Buildinfo>,
+    logs: Vec<source::Log>,
+    errors: Vec<Error>,
+    #[serde(default)]
+    uploads: Vec<source::Build>,
+    #[serde(default)]
+    unread_sources: Vec<source::Unread>,
+    #[serde(default)]
+    suites: Vec<Suite>,
+    sweep: Option<Sweep>,
+    #[serde(default)]
+    icds: Vec<Icd>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Icd {
+    path: String,
+    library: String,
+    resolves_to: Option<String>,
+    owner: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Error {
+    input: String,
+    message: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Suite {
+    name: String,
+    architectures: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Sweep {
+    chosen_by: Vec<String>,
+    /// Each with its number and the number of all.
+    shards: Vec<(usize, usize)>,
+}
+
+/// Converts each package as it is written.
+pub struct Packages<'a>(&'a [facts::Package]);
+
+impl Serialize for Packages<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().map(Package::from))
+    }
+}
+
+fn each<'a, T: 'a, U: From<&'a T>>(items: impl IntoIterator<Item = &'a T>) -> Vec<U> {
+    items.into_iter().map(U::from).collect()
+}
+
+fn try_each<T, U: TryFrom<T, Error = String>>(items: Vec<T>) -> Result<Vec<U>, String> {
+    items.into_iter().map(U::try_from).collect()
+}
+
+impl<'a> From<&'a facts::Inventory> for Inventory<Packages<'a>> {
+    fn from(facts: &'a facts::Inventory) -> Self {
+        let error =
+            |it: &crate::Error| Error { input: it.input.clone(), message: it.message.clone() };
+        let suite = |it: &facts::SuiteRead| Suite {
+            name: it.name.clone(),
+            architectures: it.architectures.clone(),
+        };
+        let icd = |facts::IcdFile { path, library, resolves_to, owner }| Icd {
+            path,
+            library,
+            resolves_to,
+            owner,
+        };
+        Inventory {
+            icds: facts.icds.iter().cloned().map(icd).collect(),
+            subjects: Packages(&facts.subjects),
+            context: Packages(&facts.context),
+            sources: each(&facts.sources),
+            builds: each(&facts.buildinfos),
+            logs: each(&facts.logs),
+            errors: facts.errors.iter().map(error).collect(),
+            uploads: each(&facts.builds),
+            unread_sources: each(&facts.unread_sources),
+            suites: facts.suites.iter().map(suite).collect(),
+            sweep: facts.sweep.as_ref().map(|sweep| Sweep {
+                chosen_by: sweep.chosen_by.clone(),
+                shards: sweep.shards.iter().map(|shard| (shard.number, shard.of)).collect(),
+            }),
+        }
+    }
+}
+
+impl TryFrom<Inventory<Vec<Package>>> for facts::Inventory {
+    type Error = String;
+
+    fn try_from(saved: Inventory<Vec<Package>>) -> Result<Self, String> {
+        let suite = |Suite { name, architectures }| facts::SuiteRead { name, architectures };
+        let icd = |Icd { path, library, resolves_to, owner }| facts::IcdFile {
+            path,
+            library,
+            resolves_to,
+            owner,
+        };
+        Ok(facts::Inventory {
+            icds: saved.icds.into_iter().map(icd).collect(),
+            subjects: try_each(saved.subjects)?,
+            context: try_each(saved.context)?,
+            sources: try_each(saved.sources)?,
+            buildinfos: try_each(saved.builds)?,
+            logs: saved.logs.into_iter().map(Into::into).collect(),
+            errors: saved
+                .errors
+                .iter()
+                .map(|it| crate::Error::new(&it.input, &it.message))
+                .collect(),
+            builds: saved.uploads.into_iter().map(Into::into).collect(),
+            unread_sources: saved.unread_sources.into_iter().map(Into::into).collect(),
+            suites: saved.suites.into_iter().map(suite).collect(),
+            sweep: saved.sweep.map(|Sweep { chosen_by, shards }| facts::Sweep {
+                chosen_by,
+                shards: shards
+                    .into_iter()
+                    .map(|(number, of)| facts::Shard { number, of })
+                    .collect(),
+            }),
+            inputs: Vec::new(),
+        })
+    }
+}
+
+/// `None` for JSON that is not from `inspect`.
+pub fn parse(json: &[u8]) -> Result<Option<facts::Inventory>, String> {
+    #[derive(Deserialize)]
+    struct Header {
+        #[serde(default)]
+        schema: serde_json::Value,
+        kind: String,
+    }
+    #[derive(Deserialize)]
+    struct Document {
+        facts: Inventory<Vec<Package>>,
+    }
+    let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+    let damaged = |cause: &dyn std::fmt::Display| format!("damaged JSON: {cause}");
+    let header: Header = match serde_json::from_slice(json) {
+        Ok(header) => header,
+        // Saved facts that are empty or cut short must not be passed over as someone else's JSON.
+        Err(cause) if !cause.is_data() => return Err(damaged(&cause)),
+        Err(_) => return Ok(None),
+    };
+    if header.kind != KIND {
+        return Ok(None);
+    }
+    if header.schema != SCHEMA {
+        return Err(format!(
+            "schema {} is unknown to this release; expected {SCHEMA}",
+            header.schema
+        ));
+    }
+    let Document { facts } = serde_json::from_slice(json).map_err(|cause| damaged(&cause))?;
+    let facts = facts::Inventory::try_from(facts).map_err(|cause| damaged(&cause))?;
+    match facts.subjects.iter().find(|package| !package.is_read()) {
+        Some(package) => Err(damaged(&format!("{} has no contents", package.name))),
+        None => Ok(Some(facts)),
+    }
+}

@@ -1,0 +1,108 @@
+//! A binary package, as it is saved.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::contents::Contents;
+use crate::facts;
+use crate::formats::packaging::relations::Dependency;
+
+#[derive(Serialize, Deserialize)]
+pub struct Package {
+    name: String,
+    version: String,
+    architecture: String,
+    source: String,
+    source_version: String,
+    section: String,
+    synopsis: String,
+    relations: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    excludes: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    is_foreign: bool,
+    declared_gpus: Option<Vec<String>>,
+    listed: Option<Listed>,
+    sha256: Option<String>,
+    contents: Option<Contents>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Listed {
+    suite: String,
+    is_preferred: bool,
+    is_newest: bool,
+}
+
+pub fn texts(relations: &[Dependency]) -> Vec<String> {
+    relations.iter().map(Dependency::to_string).collect()
+}
+
+pub fn relation(text: &str) -> Result<Dependency, String> {
+    text.parse().map_err(|fault: crate::formats::Fault| fault.to_string())
+}
+
+pub fn relations(texts: &[String]) -> Result<Vec<Dependency>, String> {
+    texts.iter().map(|text| relation(text)).collect()
+}
+
+impl From<&facts::Package> for Package {
+    fn from(package: &facts::Package) -> Self {
+        let by_field = |fields: &BTreeMap<String, Vec<Dependency>>| {
+            fields.iter().map(|(field, items)| (field.clone(), texts(items))).collect()
+        };
+        Package {
+            name: package.name.clone(),
+            version: package.version.clone(),
+            architecture: package.architecture.clone(),
+            source: package.source.clone(),
+            source_version: package.source_version.clone(),
+            section: package.section.clone(),
+            synopsis: package.synopsis.clone(),
+            relations: by_field(&package.relations),
+            excludes: by_field(&package.excludes),
+            is_foreign: package.is_foreign,
+            declared_gpus: package.declared_gpus.clone(),
+            listed: package.listed.clone().map(
+                |facts::Listed { suite, is_preferred, is_newest }| Listed {
+                    suite,
+                    is_preferred,
+                    is_newest,
+                },
+            ),
+            sha256: package.sha256.clone(),
+            contents: package.contents.as_ref().map(Contents::from),
+        }
+    }
+}
+
+impl TryFrom<Package> for facts::Package {
+    type Error = String;
+
+    fn try_from(saved: Package) -> Result<Self, String> {
+        let by_field = |fields: BTreeMap<String, Vec<String>>| -> Result<_, String> {
+            fields.into_iter().map(|(field, items)| Ok((field, relations(&items)?))).collect()
+        };
+        Ok(facts::Package {
+            name: saved.name,
+            version: saved.version,
+            architecture: saved.architecture,
+            source: saved.source,
+            source_version: saved.source_version,
+            section: saved.section,
+            synopsis: saved.synopsis,
+            relations: by_field(saved.relations)?,
+            excludes: by_field(saved.excludes)?,
+            is_foreign: saved.is_foreign,
+            declared_gpus: saved.declared_gpus,
+            listed: saved.listed.map(|Listed { suite, is_preferred, is_newest }| facts::Listed {
+                suite,
+                is_preferred,
+                is_newest,
+            }),
+            sha256: saved.sha256,
+            contents: saved.contents.map(TryInto::try_into).transpose()?,
+        })
+    }
+}

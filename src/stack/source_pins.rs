@@ -1,0 +1,216 @@
+//! The LLVM majors that a source package asks for, for one architecture at a time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use super::{Stack, majors_of_alternatives};
+use crate::facts::SourceTree;
+use crate::formats::Major;
+use crate::formats::packaging::architecture::ALL;
+use crate::formats::packaging::makefile::Line;
+use crate::formats::packaging::relations::{Alternative, without_epoch};
+use crate::formats::packaging::upload::Buildinfo;
+use crate::policy::Catalogue;
+use crate::policy::{List, PinList, Role};
+use crate::words::joined;
+
+const CONTROL: &str = "debian/control";
+const RULES: &str = "debian/rules";
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SourcePin {
+    /// The file and line. A built package has none.
+    pub place: Option<(&'static str, usize)>,
+    /// Any of these meets it.
+    pub majors: BTreeSet<Major>,
+    pub text: String,
+    /// Whether only make could tell if it applies.
+    pub is_conditional: bool,
+}
+
+pub struct SourcePins<'a> {
+    tree: &'a SourceTree,
+    stack: &'a Stack<'a>,
+    /// The lines of debian/rules that name a major, with those majors.
+    literals: Vec<(&'a Line, BTreeSet<Major>)>,
+}
+
+impl<'a> SourcePins<'a> {
+    pub fn new(tree: &'a SourceTree, stack: &'a Stack<'a>) -> Self {
+        let finder = stack.catalogue.pins(PinList::RulesLiterals).finder();
+        let general_text = |line: &Line| match &line.assigns {
+            Some(to) => line.text.replacen(&to.variable, to.name_for_every_architecture(), 1),
+            None => line.text.clone(),
+        };
+        let literals = tree
+            .rules
+            .iter()
+            .map(|line| (line, finder.majors_in(&general_text(line)).collect::<BTreeSet<_>>()));
+        SourcePins {
+            tree,
+            stack,
+            literals: literals.filter(|(_, majors)| !majors.is_empty()).collect(),
+        }
+    }
+
+    pub fn on(&self, architecture: &str) -> Vec<SourcePin> {
+        let mut pins = self.in_build_depends(architecture);
+        pins.extend(self.in_rules(architecture));
+        pins.extend(self.in_built_packages(architecture));
+        pins
+    }
+
+    /// The pins in debian/control and debian/rules, on any architecture.
+    pub fn written(&self) -> BTreeSet<SourcePin> {
+        let all = self.tree.built_on().flat_map(|architecture| self.on(architecture));
+        all.filter(|pin| pin.place.is_some()).collect()
+    }
+
+    fn in_build_depends(&self, architecture: &str) -> Vec<SourcePin> {
+        let major_of = |name: &str| {
+            self.stack
+                .catalogue
+                .major_of_package(name)
+                .or_else(|| self.resolved(name, architecture))
+        };
+        let pins = self.tree.build_depends.iter().filter_map(|(line, dependency)| {
+            let applying =
+                || dependency.alternatives.iter().filter(|wanted| wanted.applies_to(architecture));
+            Some(SourcePin {
+                place: Some((CONTROL, *line)),
+                majors: majors_of_alternatives(applying(), major_of)?,
+                text: joined(applying().map(Alternative::name), " | "),
+                is_conditional: false,
+            })
+        });
+        pins.collect()
+    }
+
+    /// The major that an unversioned package stood for in the build on that architecture, or else
+    /// stands for in the suite.
+    fn resolved(&self, name: &str, architecture: &str) -> Option<Major> {
+        let is_unversioned = self.stack.catalogue.patterns(List::UnversionedPackages).matches(name);
+        let builds = self.stack.inventory.buildinfos.iter();
+        let mut installed = builds
+            .filter(|build| {
+                is_unversioned
+                    && build.source == self.tree.name
+                    && build.architecture == architecture
+            })
+            .flat_map(|build| llvm_packages(build, self.stack.catalogue));
+        let in_suite = || {
+            let index =
+                *self.stack.graph.named(name, architecture).first().filter(|_| is_unversioned)?;
+            Some(self.stack.graph.packages[index].version.clone())
+        };
+        let in_build =
+            installed.find(|package| package.name() == name).and_then(Alternative::version);
+        Major::in_version(without_epoch(&in_build.or_else(in_suite)?))
+    }
+
+    fn in_rules(&self, architecture: &str) -> Vec<SourcePin> {
+        let mut pins = Vec::new();
+        // The assignment that holds for each variable, by its first line, and its pins.
+        let mut variables: BTreeMap<&str, (usize, Vec<SourcePin>)> = BTreeMap::new();
+        let mut lines: Vec<_> = self
+            .literals
+            .iter()
+            .filter(|(line, _)| line.architectures.iter().any(|name| name == architecture))
+            .collect();
+        // A variable for this architecture wins over the general one, wherever it stands.
+        lines.sort_by_key(|(line, _)| {
+            line.assigns.as_ref().is_some_and(|assignment| assignment.architecture().is_some())
+        });
+        for (line, majors) in lines {
+            let Some(assignment) = &line.assigns else {
+                pins.extend(pins_of(line, majors));
+                continue;
+            };
+            let (start, held) = variables
+                .entry(assignment.name_for_every_architecture())
+                .or_insert((assignment.line, Vec::new()));
+            if *start == assignment.line {
+                held.extend(pins_of(line, majors));
+            } else if line.conditional {
+                // The variable has one of the values, and only make can tell which.
+                for pin in held.iter_mut().filter(|pin| !pin.is_conditional) {
+                    pins.push(SourcePin { is_conditional: true, ..pin.clone() });
+                    pin.majors.extend(majors);
+                }
+                pins.extend(pins_of(line, majors));
+            } else if !assignment.is_default {
+                (*start, *held) = (assignment.line, pins_of(line, majors));
+            }
+        }
+        pins.extend(variables.into_values().flat_map(|(_, held)| held));
+        pins
+    }
+
+    fn in_built_packages(&self, architecture: &str) -> Vec<SourcePin> {
+        let built = self.stack.subjects().iter().filter(|member| {
+            member.package.source == self.tree.name
+                && member.is_on(architecture)
+                && !member.is(Role::Toolchain)
+        });
+        // A package for all architectures was built on just one of them.
+        let suits_some_architecture = |major: Major| {
+            let wanted =
+                self.tree.build_depends.iter().flat_map(|(_, dependency)| &dependency.alternatives);
+            wanted
+                .into_iter()
+                .any(|wanted| self.stack.catalogue.major_of_package(wanted.name()) == Some(major))
+        };
+        let pins = built.filter_map(|member| {
+            let major = member.major.filter(|&major| {
+                member.package.architecture != ALL || !suits_some_architecture(major)
+            })?;
+            Some(SourcePin {
+                place: None,
+                majors: [major].into(),
+                text: format!("the built {}", member.name()),
+                is_conditional: false,
+            })
+        });
+        pins.collect()
+    }
+}
+
+/// The majors that meet every pin. `None` if there is no pin.
+pub fn common(pins: &[SourcePin]) -> Option<BTreeSet<Major>> {
+    pins.iter().map(|pin| pin.majors.clone()).reduce(|common, majors| &common & &majors)
+}
+
+/// The toolchain packages that were installed for a build, each with its exact version.
+pub fn llvm_packages<'a>(
+    build: &'a Buildinfo,
+    catalogue: &Catalogue,
+) -> impl Iterator<Item = &'a Alternative> {
+    let installed = build.installed.iter().flat_map(|dependency| &dependency.alternatives);
+    installed.filter(|package| {
+        catalogue.role_of(package.name()).is_some_and(|role| role != Role::Driver)
+    })
+}
+
+fn pins_of(line: &Line, majors: &BTreeSet<Major>) -> Vec<SourcePin> {
+    let pin = |majors| SourcePin {
+        place: Some((RULES, line.number)),
+        majors,
+        text: line.text.clone(),
+        is_conditional: line.conditional,
+    };
+    if line.conditional {
+        vec![pin(majors.clone())]
+    } else {
+        majors.iter().map(|&major| pin([major].into())).collect()
+    }
+}
+
+impl fmt::Display for SourcePin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "LLVM {}: ", joined(&self.majors, " or "))?;
+        if let Some((file, line)) = self.place {
+            write!(f, "{file}:{line}: ")?;
+        }
+        f.write_str(&self.text)
+    }
+}

@@ -1,0 +1,174 @@
+//! The digest of a whole audit's facts, which reports show.
+
+mod gpu;
+mod package;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde::Serialize;
+
+pub use self::gpu::{CodeObjectGroup, in_order};
+pub use self::package::{ModuleFormat, ModuleGroup, PackageSummary};
+use crate::error::Error;
+use crate::facts::{IcdFile, Input, Log, SourceTree};
+use crate::formats::packaging::architecture::SOURCE;
+use crate::formats::packaging::upload::Buildinfo;
+use crate::graph::walk;
+use crate::policy::Role;
+use crate::stack::source_pins::SourcePins;
+use crate::stack::{Member, Stack, flags, llvm_packages};
+use crate::words::listed;
+
+pub struct AuditSummary {
+    pub packages: Vec<PackageSummary>,
+    /// The context packages that were read, and the other drivers whose LLVM is known.
+    pub context: Vec<PackageSummary>,
+    pub others: Vec<OtherInput>,
+    pub icds: Vec<IcdFile>,
+    pub inputs: Vec<Input>,
+    pub suites: Vec<String>,
+    /// With `--all`, how the packages were chosen.
+    pub chosen_by: Vec<String>,
+    pub read: Totals,
+    pub errors: Vec<Error>,
+}
+
+/// A source tree, a .buildinfo or a build log.
+#[derive(Serialize)]
+pub struct OtherInput {
+    pub kind: &'static str,
+    pub source: String,
+    pub version: String,
+    pub architecture: String,
+    /// The majors that it asks for, or the LLVM packages that it was built with.
+    pub llvm: BTreeSet<String>,
+    pub device_flags: BTreeSet<String>,
+    /// The same in full, for people.
+    pub facts: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Totals {
+    pub packages: usize,
+    pub context_packages: usize,
+    pub modules: usize,
+    pub code_objects: usize,
+    pub elf_files: usize,
+    pub source_trees: usize,
+    pub build_logs: usize,
+}
+
+impl AuditSummary {
+    pub fn of<'a>(stack: &'a Stack<'a>) -> Self {
+        let inventory = stack.inventory;
+        let is_shown = |member: &&Member| {
+            !member.is_subject
+                && (member.package.is_read()
+                    || (member.is(Role::Driver) && member.major.is_some() && !member.is_superseded))
+        };
+        let contents = || inventory.subjects.iter().map(|package| package.contents());
+        let builds = inventory.buildinfos.iter().map(|build| of_build(build, stack));
+        let sources = inventory.sources.iter().map(|tree| of_source(tree, stack));
+        let mut context = PackageSummary::of_each(stack.members.iter().filter(is_shown), stack);
+        let pulled_in = pulled_in_by_subjects(stack);
+        for (package, member) in context.iter_mut().zip(stack.members.iter().filter(is_shown)) {
+            let has_something_to_show = package.llvm.is_some() || !package.gpu_targets.is_empty();
+            package.bears_on_subjects = pulled_in.contains(&member.index)
+                && !member.is(Role::Toolchain)
+                && has_something_to_show;
+        }
+        AuditSummary {
+            icds: inventory.icds.clone(),
+            inputs: inventory.inputs.clone(),
+            suites: inventory.suites.iter().map(|suite| suite.name.clone()).collect(),
+            chosen_by: inventory.sweep.iter().flat_map(|sweep| sweep.chosen_by.clone()).collect(),
+            packages: PackageSummary::of_each(stack.subjects(), stack),
+            context,
+            others: sources
+                .chain(builds)
+                .chain(inventory.logs.iter().map(|log| of_log(log, stack)))
+                .collect(),
+            read: Totals {
+                packages: inventory.subjects.len(),
+                context_packages: inventory
+                    .context
+                    .iter()
+                    .filter(|package| package.is_read())
+                    .count(),
+                modules: contents()
+                    .map(|contents| contents.bitcode.len() + contents.spirv.len())
+                    .sum(),
+                code_objects: contents().map(|contents| contents.code_objects.len()).sum(),
+                elf_files: contents().map(|contents| contents.binaries.len()).sum(),
+                source_trees: inventory.sources.len(),
+                build_logs: inventory.logs.len(),
+            },
+            errors: inventory.errors.clone(),
+        }
+    }
+}
+
+fn pulled_in_by_subjects(stack: &Stack) -> HashSet<usize> {
+    let on = |architecture: &&str| {
+        let successors = |index: usize| {
+            let edges = stack
+                .graph
+                .edges(index, architecture)
+                .iter()
+                .filter(|_| !stack.members[index].is(Role::Toolchain));
+            edges.filter_map(|edge| edge.options.iter().find_map(|option| option.package)).collect()
+        };
+        Vec::from_iter(walk(0..stack.subjects().len(), successors))
+    };
+    stack.graph.architectures.iter().flat_map(on).collect()
+}
+
+fn of_source<'a>(tree: &'a SourceTree, stack: &'a Stack<'a>) -> OtherInput {
+    let written = SourcePins::new(tree, stack).written();
+    OtherInput {
+        kind: "source tree",
+        source: tree.name.clone(),
+        version: tree.version.clone(),
+        architecture: SOURCE.to_owned(),
+        llvm: written.iter().flat_map(|pin| &pin.majors).map(ToString::to_string).collect(),
+        device_flags: BTreeSet::new(),
+        facts: written.iter().map(ToString::to_string).collect(),
+    }
+}
+
+fn of_build(build: &Buildinfo, stack: &Stack) -> OtherInput {
+    let packages = || llvm_packages(build, stack.catalogue).map(ToString::to_string);
+    OtherInput {
+        kind: "buildinfo",
+        source: build.source.clone(),
+        version: build.version.clone(),
+        architecture: build.architecture.clone(),
+        llvm: packages().collect(),
+        device_flags: BTreeSet::new(),
+        facts: packages().collect(),
+    }
+}
+
+fn of_log(log: &Log, stack: &Stack) -> OtherInput {
+    let mut options: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for compilations in &log.content.targeted {
+        if let Some(device) = flags::device_of(&compilations.invocation, stack.catalogue) {
+            options
+                .entry(device)
+                .or_default()
+                .extend(compilations.invocation.option_lists().flatten().cloned());
+        }
+    }
+    OtherInput {
+        kind: "build log",
+        source: log.source.clone(),
+        version: log.version.clone(),
+        architecture: log.architecture.clone(),
+        llvm: BTreeSet::new(),
+        facts: options
+            .iter()
+            .map(|(device, options)| format!("{device}: {}", listed(options)))
+            .collect(),
+        device_flags: options.into_values().flatten().collect(),
+    }
+}

@@ -1,0 +1,138 @@
+//! Device code inside other files, at any depth.
+
+use std::io::{self, Read, Write};
+
+use serde_json::json;
+
+use crate::support::{
+    Deb, Outcome, Sandbox, ar_archive, bitcode, check, code_object, container, elf, fixture,
+};
+
+const RULE: &str = "gpu-bitcode-hardening";
+
+pub const HARDENED: [&str; 11] = [
+    "hardened.gz",
+    "hardened.xz",
+    "hardened.zst",
+    "hardened.bz2",
+    "hardened.zip",
+    "hardened.tar.gz",
+    "hardened.bundle",
+    "hardened-v2.ccob",
+    "hardened-v3.ccob",
+    "hardened.offload",
+    "host-lto.o",
+];
+
+pub fn holding(content: impl Into<Vec<u8>>) -> Deb {
+    Deb::new("libkernels1", "amd64").depends("libllvm19").file("usr/lib/data", content)
+}
+
+fn check_file(content: impl Into<Vec<u8>>) -> Outcome {
+    check(&[holding(content)])
+}
+
+pub fn gzip(content: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(content).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// The header of version 1 is that of version 2 without the total size.
+fn compressed_bundle_v1() -> Vec<u8> {
+    let v2 = container("hardened-v2.ccob");
+    [b"CCOB\x01\x00", &v2[6..8], &v2[12..]].concat()
+}
+
+#[test]
+fn a_hardened_module_is_found_in_each_container_whatever_its_name() {
+    for content in HARDENED.map(container).into_iter().chain([compressed_bundle_v1()]) {
+        let outcome = check_file(content);
+        outcome.fires(RULE, "error").says("sspstrong on 2 functions");
+        assert_eq!(outcome.json()["unchecked"], json!([]));
+    }
+}
+
+#[test]
+fn a_clean_module_in_a_container_passes() {
+    let outcome = check_file(gzip(&bitcode("amdgcn-14")));
+    assert_eq!(outcome.passes().json()["read"]["modules"], 1);
+}
+
+#[test]
+fn a_place_names_each_layer() {
+    let library = [elf("plain"), container("hardened-v3.ccob")].concat();
+    let outcome = check_file(gzip(&ar_archive(&[("kernels.o", &library)])));
+    outcome.fires(RULE, "error").says("usr/lib/data > gzip > kernels.o > ").says("gfx900");
+}
+
+#[test]
+fn code_objects_are_read_bare_bundled_and_embedded() {
+    for (content, count, targets) in [
+        (code_object("gfx90a-v5"), 1, json!(["gfx90a"])),
+        (gzip(&code_object("gfx11-generic-v6")), 1, json!(["gfx11-generic"])),
+        ([elf("plain"), code_object("gfx900-v4")].concat(), 1, json!(["gfx900"])),
+        (container("code.bundle"), 2, json!(["gfx900", "gfx1100"])),
+        (container("code-v3.ccob"), 2, json!(["gfx900", "gfx1100"])),
+        (container("fatbin.so"), 4, json!(["gfx900", "gfx1100"])),
+    ] {
+        let outcome = check_file(content);
+        assert_eq!(outcome.passes().json()["read"]["code_objects"], count);
+        assert_eq!(outcome.says("clang version 19.1.7").each("packages", "gpu_targets"), [targets]);
+    }
+}
+
+#[test]
+fn a_container_that_is_cut_short_is_unchecked_and_the_rest_is_judged() {
+    for name in
+        ["hardened.gz", "hardened.zip", "hardened.bundle", "hardened-v3.ccob", "hardened.offload"]
+    {
+        let whole = container(name);
+        let deb = holding(&whole[..whole.len() / 2]).file("usr/lib/a.bc", bitcode("amdgcn-14-ssp"));
+        check(&[deb]).fires(RULE, "error").leaves_unchecked(RULE, "usr/lib/data");
+    }
+}
+
+#[test]
+fn forty_layers_and_a_bomb_are_named_gaps() {
+    let layers = (0..40).fold(bitcode("amdgcn-14-ssp"), |inner, _| gzip(&inner));
+    check_file(layers).is_clean().leaves_unchecked(RULE, "containers inside one another");
+    let endless = io::Cursor::new(elf("plain")).chain(io::repeat(0).take(300 << 20));
+    check_file(zstd::encode_all(endless, 1).unwrap())
+        .is_clean()
+        .leaves_unchecked(RULE, "expansion");
+}
+
+#[test]
+fn device_code_that_is_not_read_is_listed() {
+    let mut unknown_version = container("hardened-v3.ccob");
+    unknown_version[4] = 9;
+    for (content, cause) in [
+        (b"target triple = \"amdgcn-amd-amdhsa\"\n".to_vec(), "textual IR"),
+        (gzip(b"// a kernel\n.version 7.0\n.target sm_52\n"), "PTX"),
+        (
+            [&elf("plain")[..], b"\x50\xed\x55\xba\x01\x00\x10\x00", &[0; 64]].concat(),
+            "NVIDIA fat binary",
+        ),
+        (unknown_version, "version 9"),
+    ] {
+        check_file(content).is_clean().leaves_unchecked(RULE, cause);
+    }
+}
+
+#[test]
+fn text_and_stray_magic_numbers_are_not_listed() {
+    check_file(gzip(b"A changelog.\n")).passes();
+    check_file("target triple = \"x86_64-pc-linux-gnu\"\n").passes();
+    // LLVM's own code holds these as constants.
+    let constants = b"\x10\xff\x10\xad\x01\0\0\0\x48\0\0\0\0\0\0\0\x48\x89\x44\x24\x10\x48\x8b\x7c CCOB\0__CLANG_OFFLOAD_BUNDLE__\0";
+    check_file([&elf("plain")[..], constants, &[0x90; 64]].concat()).passes();
+}
+
+#[test]
+fn flags_that_dwz_moved_to_a_shared_file_are_found() {
+    let debug = Deb::new("libone-dbgsym", "amd64")
+        .file("usr/lib/debug/.build-id/00/a.debug", fixture("loader/dwz.debug"))
+        .file("usr/lib/debug/.dwz/common.debug", fixture("loader/dwz-common.debug"));
+    Sandbox::with(&[debug]).run("inspect debs").says("-fstack-protector-strong");
+}

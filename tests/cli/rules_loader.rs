@@ -1,0 +1,139 @@
+//! The rules that predict what ld.so does, and the roles that come from content.
+
+use crate::support::stack::{LIB, libllvm};
+use crate::support::{Deb, Outcome, bitcode, check, elf, elf_with, linked};
+
+const UNRESOLVED: &str = "library-unresolved";
+
+/// Only its ICD file makes it a driver.
+fn driver(library: Vec<u8>) -> Deb {
+    Deb::new("acme-cl", "amd64")
+        .file("etc/OpenCL/vendors/acme.icd", "libdriver.so.1\n")
+        .file(format!("{LIB}/libdriver.so.1"), library)
+}
+
+fn with_helper_in(deb: Deb, folder: &str) -> Outcome {
+    check(&[deb.file(format!("{folder}/libhelper.so.1"), linked("helper"))])
+}
+
+#[test]
+fn a_needed_library_is_in_a_default_folder_of_its_architecture() {
+    let needy = || driver(linked("needs-helper"));
+    check(&[needy()]).fires(UNRESOLVED, "error").says("libhelper.so.1");
+    with_helper_in(needy(), LIB).passes();
+    with_helper_in(needy(), "lib").passes();
+    with_helper_in(needy(), "usr/lib/aarch64-linux-gnu").fires(UNRESOLVED, "error");
+    with_helper_in(needy(), &format!("{LIB}/private"))
+        .fires(UNRESOLVED, "error")
+        .says("where the loader does not find it");
+}
+
+#[test]
+fn runpath_rpath_and_the_loaders_configuration_are_followed() {
+    let private = &format!("{LIB}/private");
+    with_helper_in(driver(linked("runpath")), private).passes();
+    with_helper_in(driver(linked("rpath")), private).passes();
+    with_helper_in(driver(linked("runpath")).link(private, "/opt/acme"), "opt/acme").passes();
+    let configured =
+        |text: &str| driver(linked("needs-helper")).file("etc/ld.so.conf.d/acme.conf", text);
+    with_helper_in(configured("/opt/acme # ours\n"), "opt/acme").passes();
+    with_helper_in(configured("# /opt/acme\n"), "opt/acme").fires(UNRESOLVED, "error");
+}
+
+#[test]
+fn a_plugin_may_need_the_plugin_beside_it() {
+    let with_plugin =
+        || driver(elf("plain")).file("usr/lib/acme/plugin.so", linked("needs-helper"));
+    with_helper_in(with_plugin(), "usr/lib/acme").passes();
+    with_helper_in(with_plugin(), "usr/lib/other").fires(UNRESOLVED, "error");
+}
+
+#[test]
+fn a_dependency_that_is_named_for_a_library_needs_no_reading() {
+    let needy = || driver(linked("needs-helper"));
+    check(&[needy().depends("libhelper1")]).is_quiet_on(UNRESOLVED);
+    check(&[needy().depends("acme-extras")]).leaves_unchecked(UNRESOLVED, "acme-extras");
+    check(&[needy().depends("libhelper1"), Deb::new("libhelper1", "amd64")])
+        .fires(UNRESOLVED, "error");
+}
+
+#[test]
+fn a_library_is_found_two_unknown_packages_away() {
+    let far = Deb::new("far", "amd64").file(format!("{LIB}/libhelper.so.1"), linked("helper"));
+    let near = Deb::new("near", "amd64").depends("far");
+    check(&[driver(linked("needs-helper")).depends("near"), near, far]).passes();
+}
+
+#[test]
+fn what_a_driver_loads_by_name_is_pulled_in() {
+    let ocloc = Deb::new("intel-ocloc", "amd64")
+        .file(format!("{LIB}/libocloc.so"), elf_with("plain", "\0libigc.so.2\0"));
+    check(std::slice::from_ref(&ocloc)).fires(UNRESOLVED, "error").says("libigc.so.2");
+    check(&[ocloc.depends("libigc2")]).is_quiet_on(UNRESOLVED);
+}
+
+#[test]
+fn opencl_clang_is_not_taken_for_the_icd_loader() {
+    let library = elf_with("plain", "\0libigc.so.2\0");
+    let ocloc = Deb::new("intel-ocloc", "amd64")
+        .depends("libopencl-clang14")
+        .file(format!("{LIB}/libocloc.so"), library);
+    check(&[ocloc]).leaves_unchecked(UNRESOLVED, "libopencl-clang14");
+}
+
+#[test]
+fn an_executable_stack_is_an_error_with_a_libc_that_refuses_it() {
+    const RULE: &str = "library-executable-stack";
+    let with_libc = |library, version| {
+        check(&[driver(library).depends("libc6"), Deb::new("libc6", "amd64").version(version)])
+    };
+    with_libc(linked("execstack"), "2.36-9").fires(RULE, "warning");
+    with_libc(linked("execstack"), "2.41-12").fires(RULE, "error");
+    with_libc(elf("plain"), "2.41-12").passes();
+}
+
+#[test]
+fn two_copies_of_llvm_or_clang_clash() {
+    const RULE: &str = "llvm-option-clash";
+    let on_llvm = |library| driver(library).depends("libllvm14");
+    let other = Deb::new("mesa-opencl-icd", "amd64")
+        .depends("libllvm14, libclang-cpp14")
+        .file(format!("{LIB}/libother.so.1"), linked("needs-llvm-and-clang"));
+    check(&[on_llvm(linked("static-and-shared")), libllvm()]).fires(RULE, "warning");
+    check(&[on_llvm(linked("static-clang")), other.clone(), libllvm()]).fires(RULE, "warning");
+    check(&[on_llvm(linked("static-clang")), libllvm()]).is_quiet_on(RULE);
+    check(&[on_llvm(elf("uses-14")), other, libllvm()]).is_quiet_on(RULE);
+}
+
+#[test]
+fn bitcode_in_a_data_package_counts_for_its_driver() {
+    const RULE: &str = "bitcode-newer-than-reader";
+    let with_data = |data: Deb, module| {
+        let data = data.file("usr/share/acme/a.bc", bitcode(module));
+        check(&[driver(elf("uses-14")).depends("libllvm14, acme-data"), data, libllvm()])
+    };
+    with_data(Deb::new("acme-data", "all"), "amdgcn-19").fires(RULE, "error");
+    with_data(Deb::new("acme-data", "arm64").field("Multi-Arch", "foreign"), "amdgcn-19")
+        .fires(RULE, "error");
+    with_data(Deb::new("acme-data", "all"), "amdgcn-14").is_quiet_on(RULE);
+}
+
+#[test]
+fn the_most_favourable_version_is_not_assumed() {
+    let data = |version, module| {
+        Deb::new("acme-data", "all").version(version).file("usr/share/a.bc", bitcode(module))
+    };
+    let user = driver(elf("uses-14")).depends("libllvm14, acme-data");
+    check(&[user, data("1", "amdgcn-19"), data("2", "amdgcn-14"), libllvm()])
+        .fires("bitcode-newer-than-reader", "error");
+}
+
+#[test]
+fn comgr_without_its_header_is_an_error() {
+    const HEADER: &str = "usr/lib/llvm-14/lib/clang/14.0.6/include/opencl-c-base.h";
+    let comgr = Deb::new("libamd-comgr2", "amd64")
+        .file(format!("{LIB}/libamd_comgr.so.2"), elf_with("uses-14", &format!("\0/{HEADER}\0")));
+    let headers = Deb::new("libclang-common-14-dev", "amd64").file(HEADER, "");
+    check(&[comgr.clone().depends("libllvm14"), libllvm()]).fires("runtime-file-missing", "error");
+    check(&[comgr.depends("libllvm14, libclang-common-14-dev"), headers, libllvm()]).passes();
+}

@@ -1,0 +1,103 @@
+//! An upload against the suite that it is for.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::thread;
+
+use crate::support::repository::{MIRROR, SUITE, Suite, repository, repository_of};
+use crate::support::stack::{libclc, libllvm, mesa};
+use crate::support::{Outcome, Sandbox};
+
+const UNSATISFIABLE: &str = "dependency-unsatisfiable";
+const NEWER: &str = "bitcode-newer-than-reader";
+
+#[test]
+#[ignore = "needs apt and gpg"]
+fn a_dependency_that_the_suite_lacks_is_an_error_and_hides_nothing() {
+    let sandbox = repository(&[libllvm(), libclc("libclc-14", "amdgcn-19")]);
+    let check = |folder: &str, depends| {
+        sandbox.add(folder, &[mesa("uses-14", depends)]).json(&format!("check {folder} {SUITE}"))
+    };
+    check("met", "libllvm14, libother1").is_quiet_on(UNSATISFIABLE);
+    check("too-new", "libllvm14 (>= 2)")
+        .fires(UNSATISFIABLE, "error")
+        .says("there is libllvm14 1.0-1");
+    let outcome = check("lacking", "libllvm14, libclc-14, libclang-common-14-dev");
+    outcome.fires(UNSATISFIABLE, "error").fires(NEWER, "error");
+    let table = sandbox.run(&format!("check lacking {SUITE}")).stdout;
+    assert!(!table.contains("--suite"), "{table}");
+}
+
+#[test]
+#[ignore = "needs apt and gpg"]
+fn a_build_dependency_that_the_suite_lacks_is_an_error() {
+    let sandbox = repository(&[libllvm()]);
+    let check = |wanted| {
+        let control =
+            format!("Source: a\nBuild-Depends: {wanted}\n\nPackage: a\nArchitecture: amd64\n");
+        sandbox
+            .write("src/debian/control", control)
+            .json(&format!("check src {SUITE} --arch amd64"))
+    };
+    check("libllvm15").fires(UNSATISFIABLE, "error");
+    check("libllvm14, libllvm14 (>= 2) [armhf]").passes();
+}
+
+#[test]
+#[ignore = "needs apt and gpg"]
+fn an_overlay_brings_its_base_and_is_used_only_where_it_must_be() {
+    let base = [libllvm(), libclc("libclc-14", "amdgcn-14")];
+    let newer = [libclc("libclc-14", "amdgcn-19").version("2.0-1")];
+    let fields = "NotAutomatic: yes\nButAutomaticUpgrades: yes\n";
+    let sandbox = repository_of(&[
+        Suite { name: "demo", packages: &base, ..Suite::default() },
+        Suite { name: "demo-backports", fields, packages: &newer, ..Suite::default() },
+    ]);
+    let check = |folder: &str, depends| {
+        let deb = mesa("uses-14", depends);
+        sandbox.add(folder, std::slice::from_ref(&deb)).changes(
+            folder,
+            "a.changes",
+            &[&deb.file_name()],
+        );
+        let changes = format!("{folder}/a.changes");
+        sandbox.write(&changes, sandbox.read(&changes).replace("unstable", "demo-backports"));
+        sandbox.json(&format!("check {changes} --suite auto {MIRROR}"))
+    };
+    check("plain", "libllvm14, libclc-14").passes();
+    check("versioned", "libllvm14, libclc-14 (>= 2)").fires(NEWER, "error");
+}
+
+#[test]
+#[ignore = "needs apt and gpg"]
+fn a_local_repository_is_context() {
+    let sandbox = repository(&[libllvm(), libclc("libclc-14", "amdgcn-19")]);
+    sandbox.add("debs", &[mesa("uses-14", "libllvm14, libclc-14")]);
+    sandbox.json("check debs --context repo").fires(NEWER, "error");
+}
+
+#[test]
+#[ignore = "needs apt"]
+fn a_login_and_a_ban_each_have_their_message() {
+    for (status, message) in
+        [("401 Unauthorized", "wants a login"), ("403 Forbidden", "forbids access")]
+    {
+        let server = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = server.local_addr().unwrap();
+        thread::spawn(move || {
+            for mut client in server.incoming().flatten() {
+                let head = BufReader::new(&client).lines().map_while(Result::ok);
+                head.take_while(|line| !line.is_empty()).for_each(drop);
+                _ = write!(
+                    client,
+                    "HTTP/1.1 {status}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+                );
+            }
+        });
+        let sandbox = Sandbox::new();
+        sandbox.write("direct.conf", "Acquire::http::Proxy::127.0.0.1 \"DIRECT\";\n");
+        let mut command =
+            sandbox.command(&format!("check --suite demo --mirror http://{address}/debian"));
+        Outcome::of(command.env("APT_CONFIG", sandbox.path("direct.conf"))).refuses(&[message]);
+    }
+}
