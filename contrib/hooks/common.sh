@@ -1,8 +1,10 @@
 # shellcheck shell=sh
 # What the debuild, gbp and sbuild hooks share.
 
+# sbuild unsets HOME, where the cache is.
+export HOME="${HOME:-$(getent passwd "$(id -u)" | cut -d: -f6)}"
 # debuild and sbuild reset PATH, which hides a program that cargo installed.
-PATH=$PATH:/usr/local/bin${HOME:+:$HOME/.cargo/bin}
+PATH=$PATH:/usr/local/bin:$HOME/.cargo/bin
 
 # check INPUT...: becomes the audit, so its status is the hook's.
 check() {
@@ -12,7 +14,7 @@ check() {
 	fi
 	set -f
 	# shellcheck disable=SC2086 # a list of options
-	exec ocl-audit check ${OCL_AUDIT_ARGS:-} "$@"
+	exec ocl-audit check "$@" ${OCL_AUDIT_ARGS:-}
 }
 
 # log_of CHANGES: where the builder writes its log.
