@@ -14,6 +14,7 @@ fn stack() -> Vec<Deb> {
         libllvm(),
         pocl(elf("uses-14"), "libllvm14"),
         pocl_armhf("uses-9-armhf", "libllvm9"),
+        Deb::new("libllvm9", "armhf"),
         Deb::new("libllvm19", "amd64"),
         Deb::new("hello", "amd64"),
     ]

@@ -18,7 +18,7 @@ fn confirms_hardening(deb: Deb) {
 }
 
 #[test]
-#[ignore = "needs dpkg, llvm-14, bzip2, xz, zstd and unzip"]
+#[ignore = "needs dpkg, llvm-14, llvm-22, bzip2, xz, zstd and unzip"]
 fn commands_reach_a_module_at_any_place() {
     let hardened = || bitcode("amdgcn-14-ssp");
     let embedded = [elf("plain"), container("hardened-v3.ccob")].concat();

@@ -25,7 +25,7 @@ pub const HARDENED: [&str; 11] = [
 ];
 
 pub fn holding(content: impl Into<Vec<u8>>) -> Deb {
-    Deb::new("libkernels1", "amd64").depends("libllvm19").file("usr/lib/data", content)
+    Deb::new("libkernels1", "amd64").depends("libllvm22").file("usr/lib/data", content)
 }
 
 fn check_file(content: impl Into<Vec<u8>>) -> Outcome {
@@ -72,13 +72,14 @@ fn code_objects_are_read_bare_bundled_and_embedded() {
         (code_object("gfx90a-v5"), 1, json!(["gfx90a"])),
         (gzip(&code_object("gfx11-generic-v6")), 1, json!(["gfx11-generic"])),
         ([elf("plain"), code_object("gfx900-v4")].concat(), 1, json!(["gfx900"])),
-        (container("code.bundle"), 2, json!(["gfx900", "gfx1100"])),
-        (container("code-v3.ccob"), 2, json!(["gfx900", "gfx1100"])),
-        (container("fatbin.so"), 4, json!(["gfx900", "gfx1100"])),
+        (container("code.bundle"), 2, json!(["gfx1100", "gfx900"])),
+        (container("code-v3.ccob"), 2, json!(["gfx1100", "gfx900"])),
+        (container("fatbin.so"), 4, json!(["gfx1100", "gfx900"])),
     ] {
         let outcome = check_file(content);
         assert_eq!(outcome.passes().json()["read"]["code_objects"], count);
-        assert_eq!(outcome.says("clang version 19.1.7").each("packages", "gpu_targets"), [targets]);
+        assert_eq!(outcome.each("packages", "gpu_targets"), [targets]);
+        assert_eq!(outcome.each("packages", "gpu_compilers"), [json!(["19.1.7"])]);
     }
 }
 

@@ -13,7 +13,7 @@ fn hostile() -> Sandbox {
         Sandbox::with(
             &[hardened_libclc().file(format!("usr/{HOSTILE}"), bitcode("amdgcn-14-ssp"))],
         );
-    sandbox.write("debs/gpu.deb", gpu.bytes());
+    sandbox.write("debs/<img src=x>.deb", gpu.bytes());
     sandbox
 }
 
@@ -51,6 +51,6 @@ fn in_a_browser_hostile_names_do_nothing_and_the_filter_works() {
         dom.split_once("<title>").unwrap().1.split_once("</title>").unwrap().0.to_owned()
     };
     let title = after_typing("libclc");
-    assert!(title.contains("ocl-audit") && title.ends_with(" images=0 shown=1"), "{title}");
+    assert!(title == "OpenCL stack audit images=0 shown=1", "{title}");
     assert!(after_typing("no such text").ends_with(" shown=0"));
 }

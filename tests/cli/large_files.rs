@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::support::{Deb, Outcome, Sandbox, bitcode, elf};
 
 const HARDENED: [&str; 1] = ["gpu-bitcode-hardening libclc-14"];
-const GAP: usize = 13 << 20;
+const GAP: usize = 17 << 20;
 
 // Where the offsets are in a 64-bit ELF file.
 const E_SHOFF: usize = 40;

@@ -66,7 +66,7 @@ fn both_halves_of_a_split_build_are_taken_and_a_missing_one_is_unchecked() {
     let tools =
         Deb::new("libclc-tools", "amd64").field("Source", "libclc (1.0-1)").version("1.0-1+b1");
     build(&sandbox, ".", "1.0-1+b1_amd64", tools, 0);
-    sandbox.json_in("src", "check").is_clean().leaves_unchecked(RULE, "libclc-14");
+    sandbox.json_in("src", "check").is_clean().leaves_unchecked(RULE, "--build=all");
     build(&sandbox, ".", "1.0-1_all", package("amdgcn-14-ssp"), 1);
     assert_eq!(sandbox.json_in("src", "check").fires(RULE, "error").json()["read"]["packages"], 2);
 }

@@ -104,5 +104,5 @@ fn bitcode_for_a_cpu_is_in_a_package_of_that_architecture() {
 fn diff_shows_targets_gained_and_lost() {
     let sandbox = Sandbox::new();
     sandbox.add("old", &[gpu_library(&["gfx900-v4"])]).add("new", &[gpu_library(&["gfx1100-v5"])]);
-    sandbox.run("diff old new").says("added gfx1100").says("removed gfx900");
+    sandbox.run("diff old new").says("gfx900 -> gfx1100");
 }

@@ -77,8 +77,8 @@ fn an_icd_library_may_live_in_a_dependency() {
         .depends("libpocl2")
         .file("etc/OpenCL/vendors/pocl.icd", "libpocl.so.2");
     check(&[icd.clone(), pocl(elf("uses-14"), "libllvm14"), libllvm()]).passes();
-    let renamed = pocl(elf("plain"), "libc6").field("Package", "libpocl-new");
-    check(&[icd.clone().depends("libpocl-new"), renamed]).passes();
+    let renamed = pocl(elf("uses-14"), "libllvm14").field("Package", "libpocl-new");
+    check(&[icd.clone().depends("libpocl-new"), renamed, libllvm()]).passes();
     check(&[icd]).is_clean().leaves_unchecked("icd-library-missing", "libpocl2");
 }
 

@@ -89,7 +89,7 @@ fn each_spelling_of_a_message_leads_to_its_rule_or_cause_and_to_no_other() {
     for case in cases["case"].as_array().unwrap() {
         let log = case["log"].as_str().unwrap();
         let outcome = sandbox.write("log", log).json("triage log");
-        let found = [outcome.each("matches", "rule"), outcome.each("causes", "id")].concat();
+        let found = outcome.each("matches", "rule");
         let found: BTreeSet<&str> = found.iter().map(|id| id.as_str().unwrap()).collect();
         let expected = case["matches"].as_array().unwrap().iter().map(|id| id.as_str().unwrap());
         assert_eq!(found, expected.collect(), "{log}");

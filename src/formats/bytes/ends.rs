@@ -10,15 +10,16 @@ pub struct Ends<'a, R>(RefCell<State<'a, R>>);
 struct State<'a, R> {
     content: R,
     arrived: u64,
-    /// The stream's start, then a ring of the same length.
+    /// The stream's start, then a ring.
     memory: &'a mut [u8],
+    front: u64,
     has_lost_bytes: bool,
 }
 
 impl<'a, R: Read> Ends<'a, R> {
-    /// Each end gets half of `memory`.
-    pub fn new(content: R, memory: &'a mut [u8]) -> Self {
-        Ends(RefCell::new(State { content, arrived: 0, memory, has_lost_bytes: false }))
+    /// The start gets `front` bytes of `memory`, and the end gets the rest.
+    pub fn new(content: R, memory: &'a mut [u8], front: u64) -> Self {
+        Ends(RefCell::new(State { content, arrived: 0, memory, front, has_lost_bytes: false }))
     }
 
     /// Whether a read failed because its bytes were not kept, and not for a fault in the stream.
@@ -34,15 +35,17 @@ impl<R: Read> ReadAt for Ends<'_, R> {
 }
 
 impl<R: Read> State<'_, R> {
-    fn kept(&self) -> u64 {
-        self.memory.len() as u64 / 2
+    fn ring(&self) -> u64 {
+        self.memory.len() as u64 - self.front
     }
 
-    /// Where the bytes from `start` are in memory, up to `end` or the edge of their half.
+    /// Where the bytes from `start` are in memory, up to `end` or the edge of their part.
     fn place(&self, start: u64, end: u64) -> std::ops::Range<usize> {
-        let kept = self.kept();
-        let first = start % kept + if start < kept { 0 } else { kept };
-        first as usize..(first + (end - start).min(kept - start % kept)) as usize
+        let (first, edge) = match start.checked_sub(self.front) {
+            None => (start, self.front),
+            Some(beyond) => (self.front + beyond % self.ring(), self.memory.len() as u64),
+        };
+        first as usize..edge.min(first + (end - start)) as usize
     }
 
     fn fill(&mut self, mut buffer: &mut [u8], mut offset: u64) -> io::Result<()> {
@@ -50,7 +53,7 @@ impl<R: Read> State<'_, R> {
             let place = self.place(offset, offset + buffer.len() as u64);
             let end = offset + place.len() as u64;
             self.advance_to(end)?;
-            if offset >= self.kept() && self.arrived - offset > self.kept() {
+            if offset >= self.front && self.arrived - offset > self.ring() {
                 self.has_lost_bytes = true;
                 return Err(io::Error::other("these bytes of the stream were not kept"));
             }
@@ -77,18 +80,19 @@ mod tests {
 
     #[test]
     fn a_read_gives_the_right_bytes_unless_they_have_left_both_ends() {
-        const KEPT: usize = 16;
+        const FRONT: usize = 12;
+        const RING: usize = 20;
         let mut random = fastrand::Rng::with_seed(6);
         let stream: Vec<u8> = (0..=255).collect();
         for _ in 0..2000 {
-            let mut memory = [0; 2 * KEPT];
-            let ends = Ends::new(stream.as_slice(), &mut memory);
+            let mut memory = [0; FRONT + RING];
+            let ends = Ends::new(stream.as_slice(), &mut memory, FRONT as u64);
             let (mut arrived, mut offset) = (0, 0usize);
             while !ends.has_lost_bytes() && offset < 180 {
                 offset = if random.u8(..4) == 0 { 0 } else { arrived };
                 offset = (offset + random.usize(..30)).saturating_sub(20).min(180);
                 let wanted = offset..offset + random.usize(1..40);
-                let is_gone = wanted.clone().any(|at| at >= KEPT && at + KEPT < arrived);
+                let is_gone = wanted.clone().any(|at| at >= FRONT && at + RING < arrived);
                 let mut bytes = vec![0; wanted.len()];
                 let read = ends.fill(&mut bytes, offset as u64).map(|()| bytes.as_slice());
                 assert_eq!(read.ok(), (!is_gone).then_some(&stream[wanted.clone()]));
@@ -101,7 +105,7 @@ mod tests {
     #[test]
     fn a_stream_that_is_cut_short_fails() {
         let mut memory = [0; 8];
-        let ends = Ends::new(&b"short"[..], &mut memory);
+        let ends = Ends::new(&b"short"[..], &mut memory, 4);
         assert!(ends.fill(&mut [0; 2], 4).is_err());
         assert!(!ends.has_lost_bytes());
     }

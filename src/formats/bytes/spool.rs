@@ -10,7 +10,9 @@ use crate::formats::{Fault, Result};
 /// A larger file goes to disk. Nearly every module and most libraries are smaller.
 const IN_MEMORY: usize = 24 << 20;
 /// Holds the dynamic symbols of a library as large as libLLVM.
-const KEPT_AT_EACH_END: u64 = 8 << 20;
+const KEPT_AT_THE_START: u64 = 8 << 20;
+/// Reaches back over the symbol names of rocBLAS's largest code objects.
+const KEPT_AT_THE_END: u64 = IN_MEMORY as u64 - KEPT_AT_THE_START;
 const COPY_CHUNK: usize = 256 << 10;
 
 /// Lends streams as regions. Calls may nest, and each level reuses one buffer.
@@ -29,7 +31,7 @@ impl Spool {
 
     /// Whether [`Spool::skim`] saves anything on this file, and keeps all of it from `offset` on.
     pub fn can_skim(&self, size: u64, offset: u64) -> bool {
-        !self.holds_everything && size > 2 * KEPT_AT_EACH_END && offset >= size - KEPT_AT_EACH_END
+        !self.holds_everything && size >= IN_MEMORY as u64 && offset >= size - KEPT_AT_THE_END
     }
 
     /// Lends a file that `read` passes through once, looking back only to near its ends.
@@ -40,7 +42,7 @@ impl Spool {
         read: impl FnOnce(Region) -> Result<()>,
     ) -> Result<()> {
         self.with_buffer(|buffer| {
-            let ends = Ends::new(content, &mut buffer[..2 * KEPT_AT_EACH_END as usize]);
+            let ends = Ends::new(content, buffer, KEPT_AT_THE_START);
             let result = read(Region::of(&ends, size));
             self.has_lost_bytes.set(self.has_lost_bytes() || ends.has_lost_bytes());
             result

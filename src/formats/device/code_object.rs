@@ -19,6 +19,7 @@ const OSABI_HSA: u8 = 64;
 const PROCESSOR_MASK: u32 = 0xff;
 /// How much of a large object's front is kept while its code streams by.
 const PINNED: u64 = 4 << 20;
+const PINNED_AFTER_CODE: u64 = 64 << 10;
 const MOST_COMMENTS: usize = 64;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -53,6 +54,10 @@ pub fn read(region: Region, listed: &Regex) -> Result<Read> {
     let start = end_of(PT_NOTE);
     let wanted = if front.header.e_shoff > PINNED { end_of(PT_LOAD) } else { 0 };
     let pinned = Pinned::new(region, start, wanted.saturating_sub(start).min(PINNED))?;
+    // `.comment` follows the loaded bytes, and a long symbol table may follow that.
+    let ends = front.segments.iter().map(|it| it.p_offset.saturating_add(it.p_filesz));
+    let comments = if wanted > 0 { PINNED_AFTER_CODE } else { 0 };
+    let pinned = Pinned::new(pinned.region(), ends.max().unwrap_or(0), comments)?;
     let mut layout = Layout { file: pinned.region(), ..front };
     layout.read_sections()?;
 

@@ -11,7 +11,7 @@ use crate::support::{Sandbox, in_repository};
 type Census = BTreeMap<(String, u64), usize>;
 
 #[test]
-#[ignore = "needs apt, a Debian mirror, clang-tools-22 and llvm-22"]
+#[ignore = "needs apt, a Debian mirror, clang-tools 19 and 22, and llvm-22"]
 fn code_objects_read_as_the_tools_read_them() {
     for (suite, package) in [
         ("bookworm", "librocrand1"),
@@ -59,7 +59,9 @@ fn census_by_tools(sandbox: &Sandbox) -> Census {
         (0..section.len()).step_by(4096).filter(is_start).chain([section.len()]).collect();
     for bounds in starts.windows(2) {
         sandbox.write("bundle", &section[bounds[0]..bounds[1]]);
-        let bundler = "clang-offload-bundler-22 -type=o -input=bundle";
+        // Version 22 refuses the host entry of an old bundle.
+        let major = if section.starts_with(b"CCOB") { 22 } else { 19 };
+        let bundler = format!("clang-offload-bundler-{major} -type=o -input=bundle");
         for target in all("^(hip.*)", &run(&format!("{bundler} -list")).unwrap()) {
             let header = run(&format!(
                 "{bundler} -unbundle -targets={target} -output=co && llvm-readelf-22 -h co"
