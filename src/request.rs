@@ -118,7 +118,7 @@ impl Audit {
         });
         let indexes = Suites::new(choice, &reader)?.indexes()?;
         let suite = &choice.names.join(",");
-        if indexes.sources.trim().is_empty() {
+        if indexes.sources.iter().all(|(_, text)| text.trim().is_empty()) {
             return Err(Error::new(format!("suite {suite}"), "it has no Sources index"));
         }
         let request = Request {

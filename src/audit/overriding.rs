@@ -94,9 +94,12 @@ impl<'a> Overrides<'a> {
     /// A finding is overridden as a whole or path by path. A file that no override names is news.
     pub fn apply(&mut self, rule: &Rule, observation: Observation, sets_severity: bool) -> Finding {
         let Observation { message, paths, involved, .. } = &observation;
-        let whole = self.fitting(rule.id, involved, std::slice::from_ref(message));
-        let for_path =
-            |path| self.fitting(rule.id, involved, &Override::forms_of_path(message, path));
+        let messages = [std::slice::from_ref(message), rule.former_messages()].concat();
+        let whole = self.fitting(rule.id, involved, &messages);
+        let for_path = |path| {
+            let forms = messages.iter().flat_map(|message| Override::forms_of_path(message, path));
+            self.fitting(rule.id, involved, &Vec::from_iter(forms))
+        };
         let by_path: Vec<_> =
             paths.iter().filter(|_| !self.all.is_empty()).map(|path| for_path(path)).collect();
         let is_valid =

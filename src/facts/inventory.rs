@@ -40,7 +40,7 @@ pub struct IcdFile {
 pub struct Input {
     pub path: String,
     pub kind: &'static str,
-    /// Whether another input led to it, as a .changes does to its packages.
+    /// Whether another input led to it, as a .changes does to its packages, or it is context.
     #[serde(skip)]
     pub is_part: bool,
 }
@@ -96,6 +96,7 @@ impl Inventory {
     /// Only what can be consulted: its packages and builds, and what could not be read.
     pub fn into_context(mut self) -> Inventory {
         self.context.append(&mut self.subjects);
+        self.inputs.iter_mut().for_each(|input| input.is_part = true);
         let Inventory { context, buildinfos, errors, inputs, .. } = self;
         Inventory { context, buildinfos, errors, inputs, ..Inventory::default() }
     }

@@ -83,7 +83,7 @@ fn index(bytes: &[u8]) -> bool {
         suite: "a",
         from: major("17"),
         to: Some(major("19")),
-        sources: &text,
+        sources: &binaries,
         binaries: &binaries,
         read: None,
     };

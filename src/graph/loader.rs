@@ -1,7 +1,8 @@
 //! A model of glibc's ld.so: which file a library's name leads to.
 
 use super::Closure;
-use crate::facts::{Binary, folder, is_linker_search_list};
+use crate::facts::{Binary, Fact, folder, is_linker_search_list};
+use crate::limits;
 
 /// The loader of one kind of process.
 pub struct Loader<'c, 'a> {
@@ -64,6 +65,22 @@ impl<'a> Loader<'_, 'a> {
         })
     }
 
+    /// A file of ld.so.conf.d that may name more folders than are known: a link, one that includes
+    /// others, or one too long to have been kept whole.
+    pub fn unread_search_list(&self) -> Option<&'a String> {
+        let is_partial = |text: &str| {
+            text.len() as u64 >= limits::PATH.value()
+                || text.lines().any(|line| line.trim_start().starts_with("include"))
+        };
+        self.closure.packages().find_map(|(_, package)| {
+            let texts = package.contents().texts.iter().filter(|(_, text)| is_partial(text));
+            texts
+                .chain(&package.contents().links)
+                .map(|(path, _)| path)
+                .find(|path| is_linker_search_list(path))
+        })
+    }
+
     fn system_folders(&self) -> Vec<String> {
         let packages =
             self.closure.graph.path_index().has_search_lists.then(|| self.closure.packages());
@@ -95,7 +112,13 @@ impl<'a> Loader<'_, 'a> {
 
     fn open(&self, path: &str) -> Option<Found<'a>> {
         self.closure.find_file(path).filter(|&found| {
-            let machine = self.binary(found).and_then(|it| Some(it.elf.loading.as_ref()?.machine));
+            let Some(binary) = self.binary(found) else {
+                // It is no ELF file, unless it could not be read as one.
+                return !self.closure.graph.packages[found.0]
+                    .contents()
+                    .is_complete(&[Fact::HostCode]);
+            };
+            let machine = binary.elf.loading.as_ref().map(|loading| loading.machine);
             machine.zip(self.machine).is_none_or(|(has, wanted)| has == wanted)
         })
     }

@@ -71,6 +71,7 @@ pub fn find(root: &Path, tree: &SourceTree) -> Result<Vec<Found>, Error> {
 }
 
 /// The newest log in `folders` that is named for a .changes and is no older than its packages.
+/// One beside it comes first, and one beside its namesake in another folder is that build's.
 /// sbuild puts the date into the name, and debuild calls a build of `all` by the machine's name.
 pub fn log_of(changes: &Path, folders: &[PathBuf]) -> Option<PathBuf> {
     let stem = changes.file_stem()?.to_str()?;
@@ -83,8 +84,13 @@ pub fn log_of(changes: &Path, folders: &[PathBuf]) -> Option<PathBuf> {
         let is_fresh = modified(path).and_then(|time| time.checked_add(LOG_SLACK)) >= built;
         let fits =
             named == architecture || (["all", "multi"].contains(&architecture) && named != SOURCE);
-        (fits && is_fresh && InputKind::by_name(path) == Some(InputKind::BuildLog))
-            .then(|| (named == architecture, modified(path), std::cmp::Reverse(rest.len())))
+        let is_beside = path.parent() == changes.parent();
+        let is_of_another = !is_beside && path.with_file_name(changes.file_name()?).exists();
+        (fits
+            && is_fresh
+            && !is_of_another
+            && InputKind::by_name(path) == Some(InputKind::BuildLog))
+        .then(|| (is_beside, named == architecture, modified(path), std::cmp::Reverse(rest.len())))
     };
     files_in(folders).filter_map(|path| Some((rank(&path)?, path))).max().map(|(_, path)| path)
 }

@@ -25,8 +25,8 @@ pub struct Collector {
     /// By real path, so that a file that is reached in two ways is read once.
     package_index: HashMap<PathBuf, usize>,
     seen_logs: HashSet<PathBuf>,
-    /// The .changes files that the user names, each with its source packages.
-    uploads: Vec<(PathBuf, Upload)>,
+    /// The .changes files that the user gives, each with its source packages.
+    uploads: Vec<(PathBuf, Upload, Way)>,
 }
 
 /// How a file was come by.
@@ -69,8 +69,8 @@ impl Collector {
             self.inventory.add_subject(package);
         }
         let has_logs = !self.inventory.logs.is_empty();
-        for (path, upload) in std::mem::take(&mut self.uploads) {
-            self.complete_upload(&path, upload, has_logs);
+        for (path, upload, way) in std::mem::take(&mut self.uploads) {
+            self.complete_upload(&path, upload, way, has_logs);
         }
         (self.inventory, self.overrides)
     }
@@ -147,12 +147,14 @@ impl Collector {
             InputKind::SourcePackage => self.add_packaging(source_package::read(path)?),
             InputKind::Changes => {
                 let upload = changes::read(path)?;
-                match (upload.packages.is_empty(), way) {
-                    (true, Way::InFolder) => return Ok(false),
-                    (true, Way::Named) => {}
-                    (false, _) => self.add_build(path, &upload, None)?,
+                let is_source_only = upload.packages.is_empty();
+                if !is_source_only {
+                    self.add_build(path, &upload, None)?;
                 }
-                self.uploads.extend((way == Way::Named).then(|| (path.to_owned(), upload)));
+                self.uploads.push((path.to_owned(), upload, way));
+                if is_source_only && way == Way::InFolder {
+                    return Ok(false);
+                }
             }
             InputKind::Saved => {
                 match saved::parse(&limits::SAVED_FACTS.read_file(path).in_file(path)?)
@@ -212,13 +214,16 @@ impl Collector {
     }
 
     /// Adds what an upload leads to and the user did not give: its packaging and its log.
-    fn complete_upload(&mut self, path: &Path, upload: Upload, has_logs: bool) {
+    fn complete_upload(&mut self, path: &Path, upload: Upload, way: Way, has_logs: bool) {
         let version = changes::name_parts(path).into_iter().nth(1).unwrap_or_default();
         let is_built = self.inventory.subjects.iter().any(|package| {
             package.source == upload.source && without_epoch(&package.source_version) == version
         });
         if upload.packages.is_empty() && !is_built {
-            return self.inventory.errors.push(changes::source_only(path));
+            return self
+                .inventory
+                .errors
+                .extend((way == Way::Named).then(|| changes::source_only(path)));
         }
         let beside = [path.parent().unwrap_or(Path::new("")).to_owned()];
         if let Some(log) =

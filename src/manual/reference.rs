@@ -29,15 +29,16 @@ Files are told by their content, whatever their names.
 | Host code | ELF, with the device code in its sections and data |
 | Containers | ar, tar, zip, gzip, xz, bzip2, zstd, clang offload bundles (plain and compressed), LLVM offload binaries |
 
-Containers may be nested, in files of their own or inside an ELF file or a module's constants.
+Containers may be nested. Inside an ELF file or a module's constants, all but ar, tar and zip are
+found by a search.
 Bitcode is tested from LLVM 6 to 23. Unknown blocks, records and attribute kinds of a later LLVM
 are passed over.
 
 ## What is unchecked
 
 Something that may hold device code and cannot be read is named as unchecked, with its place: a
-damaged container, an unknown version or compression method, CUDA fat binaries, PTX, textual IR,
-and whatever passes a limit inside a file.
+damaged container, an unknown version or compression method, NVIDIA's and Intel's machine code, PTX,
+textual IR, and whatever passes a limit inside a file.
 
 ## What is not read
 

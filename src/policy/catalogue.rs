@@ -48,6 +48,7 @@ pub enum List {
     RocmDeviceLibrary,
     HipRuntime,
     BuildTools,
+    NumberedSources,
     SweepRelations,
     SweepBuildDepends,
     SweepPaths,

@@ -94,6 +94,7 @@ impl Policy {
             severity: severity(&rule.severity, "", source)?,
             summary: rule.summary,
             message: rule.message,
+            former_messages: rule.former_messages,
             harm: rule.harm,
             seen: rule.seen,
             fixed_in: rule.fixed_in,

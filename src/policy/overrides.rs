@@ -21,9 +21,11 @@ static EXPIRY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)(\bnever\s+)?\bexpires(?:\s+on\b|\b|)[\s:=(]*(\w(?:[\w/.-]*\w)?)")
         .expect("a valid pattern")
 });
-/// Other words for it, which count only before a date.
+/// Other words for it, which count only before what may be a date.
 static OTHER_EXPIRY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\b(?:expire|expiry|expiration)\b[^,;]{0,20}?\d{4}[\d/.-]*")
+    let dated =
+        r"expir(?:e|y|ation)\b[^,;]{0,20}?\d{4}[\d/.-]*|expir(?:ed|ing)\W+(?:on\s+)?\d[\d/.-]*";
+    Regex::new(&format!(r"(?i)\b(?:{dated}|expiry[\s:=]+\w+|expires\s*[:=]\W*$)"))
         .expect("a valid pattern")
 });
 

@@ -50,6 +50,8 @@ pub struct Rule {
     #[serde(default)]
     pub message: Option<String>,
     #[serde(default)]
+    pub former_messages: Vec<String>,
+    #[serde(default)]
     pub harm: String,
     #[serde(default)]
     pub seen: String,

@@ -1,6 +1,6 @@
 //! What a policy knows of the processors that code is built for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
@@ -74,6 +74,15 @@ impl Targets {
             self.families.get(family).is_some_and(|all| all.iter().any(|it| it == processor))
         };
         one == other || holds(one, other) || holds(other, one)
+    }
+
+    /// Whether each GPU that runs code for `wanted` finds its code among `built`.
+    pub fn serves(&self, built: &BTreeSet<String>, wanted: &str) -> bool {
+        let has_code = |processor: &str| built.iter().any(|target| self.overlap(target, processor));
+        match self.families.get(wanted) {
+            Some(family) => family.iter().all(|processor| has_code(processor)),
+            None => has_code(wanted),
+        }
     }
 
     /// The oldest HIP runtime that loads a code object of this version, if some cannot.

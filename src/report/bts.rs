@@ -11,6 +11,8 @@ use crate::severity::Severity;
 use crate::summary::{AuditSummary, PackageSummary};
 use crate::words::{counted, listed};
 
+/// What cannot be installed or built is unfit for release.
+const UNINSTALLABLE: &str = "dependency-unsatisfiable";
 const MAIL: Style = Style { width: 72, colour: false, ascii: true };
 
 pub fn check(report: &Report, command: &str) -> String {
@@ -24,7 +26,12 @@ pub fn check(report: &Report, command: &str) -> String {
     let mut page = Page::new(MAIL);
     for (index, (&(source, version), findings)) in by_source.iter().enumerate() {
         let first = findings[0];
-        let severity = if first.severity == Severity::Error { "important" } else { "normal" };
+        let errors = || findings.iter().filter(|it| it.severity == Severity::Error);
+        let severity = match errors().next() {
+            Some(_) if errors().any(|it| it.rule == UNINSTALLABLE) => "serious",
+            Some(_) => "important",
+            None => "normal",
+        };
         open_draft(
             &mut page,
             index,
@@ -67,9 +74,11 @@ fn write_fault(page: &mut Page, clusters: &[Cluster], report: &Report) {
     let first = clusters[0].first();
     for cluster in clusters {
         let finding = cluster.first();
-        let suite = suite_of(finding, &report.summary)
-            .map(|name| format!(" in {name}"))
-            .unwrap_or_default();
+        let suite = match (&finding.suite, &report.summary.suites[..]) {
+            (Some(name), _) => format!(" in {name}"),
+            (None, []) => String::new(),
+            (None, names) => format!(", audited against {},", listed(names)),
+        };
         let name = wording::identity(&finding.package, &finding.version, &cluster.architectures());
         page.gap();
         page.paragraph(&format!("{name}{suite} has this fault: {}.", finding.message));
@@ -84,7 +93,9 @@ fn write_fault(page: &mut Page, clusters: &[Cluster], report: &Report) {
     }
     page.heading("The evidence:", None);
     clusters.iter().for_each(|cluster| page.fields(&wording::evidence(cluster.first())));
-    let system = suite_of(first, &report.summary)
+    let system = first
+        .suite
+        .as_ref()
         .map_or("where apt offers this version".to_owned(), |it| format!("on a system with {it}"));
     if !first.confirm.is_empty() {
         let commands: Vec<String> = first.download.iter().chain(&first.confirm).cloned().collect();
@@ -97,14 +108,6 @@ fn write_fault(page: &mut Page, clusters: &[Cluster], report: &Report) {
     }
     page.gap();
     page.fields_at("", &wording::advice(first));
-}
-
-/// The suite that the package is from, or that it was audited against.
-fn suite_of(finding: &Finding, summary: &AuditSummary) -> Option<String> {
-    finding
-        .suite
-        .clone()
-        .or_else(|| Some(listed(&summary.suites)).filter(|names| !names.is_empty()))
 }
 
 /// The toolchain is in each draft, and gets one of its own only if there is nothing else.

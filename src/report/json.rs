@@ -61,14 +61,15 @@ struct Common<'a> {
     errors: &'a [Error],
     inputs: &'a [Input],
     chosen_by: &'a [String],
+    shard: &'a Option<String>,
     icds: &'a [IcdFile],
 }
 
 impl<'a> From<&'a AuditSummary> for Common<'a> {
     fn from(
-        AuditSummary { context, errors, inputs, chosen_by, icds, .. }: &'a AuditSummary,
+        AuditSummary { context, errors, inputs, chosen_by, shard, icds, .. }: &'a AuditSummary,
     ) -> Self {
-        Common { context, errors, inputs, chosen_by, icds }
+        Common { context, errors, inputs, chosen_by, shard, icds }
     }
 }
 

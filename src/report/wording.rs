@@ -241,7 +241,9 @@ pub fn audited(summary: &AuditSummary) -> Vec<String> {
         });
     let inputs =
         line(abridged(named, SHOWN_INPUTS)).into_iter().map(|names| format!("Audited: {names}"));
-    inputs.chain(how_chosen(&summary.chosen_by)).collect()
+    let shard =
+        summary.shard.iter().map(|part| format!("Of those, this run read only part {part}."));
+    inputs.chain(how_chosen(&summary.chosen_by)).chain(shard).collect()
 }
 
 pub fn how_chosen(criteria: &[String]) -> Option<String> {

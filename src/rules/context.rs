@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
+use crate::facts::is_icd;
 use crate::formats::Major;
 use crate::policy::{Catalogue, Role};
 use crate::stack::{Closure, Member, Stack};
@@ -59,7 +60,8 @@ impl<'a> RuleContext<'a> {
         self.closures.iter().filter(|closure| closure.root.reads_bitcode())
     }
 
-    /// The closure of the driver whose part a package is: one of its own source that pulls it in.
+    /// The closure of the driver whose part a package is: one that pulls it in, and is of its source
+    /// or names its library in an ICD file.
     pub fn owner_of(&self, closure: &Closure<'a>) -> Option<&Closure<'a>> {
         let owners = self.owners.get_or_init(|| {
             let mut owners = HashMap::new();
@@ -67,9 +69,15 @@ impl<'a> RuleContext<'a> {
             drivers.retain(|(_, outer)| outer.root.is(Role::Driver));
             drivers.sort_by_key(|(_, outer)| outer.root.major.is_none());
             for (position, outer) in drivers {
+                let icds =
+                    outer.root.package.contents().texts.iter().filter(|(path, _)| is_icd(path));
+                let loader = outer.loader(None);
+                let named: Vec<_> =
+                    icds.filter_map(|(_, text)| Some(loader.find(text.trim(), None)?.0)).collect();
                 let is_part = |_, to| {
                     let part = outer.member(to);
-                    part.has_source_of(outer.root) && (part.major.is_none() || part.role.is_none())
+                    (part.has_source_of(outer.root) || named.contains(&to))
+                        && (part.major.is_none() || part.role.is_none())
                 };
                 for part in outer.tree.indices_along(outer.root.index, is_part).skip(1) {
                     owners.entry((part, outer.architecture)).or_insert(position);

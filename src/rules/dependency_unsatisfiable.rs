@@ -13,7 +13,8 @@ pub const RULE: Rule = Rule {
     summary: "the suite lacks a stack package that is depended on",
     breaks: "cannot be installed or built",
     checks: "`--suite` is given, and neither the suite nor the inputs meet a dependency or build dependency on a \
-        package of the stack. A package for all architectures need be installable on only one of them.",
+        package of the stack. A package for all architectures need be installable on only one of them. \
+        In unstable it is a warning if only the first alternative of a build dependency is lacking.",
     harm: "The package cannot be installed or built there, and does not migrate to testing.",
     seen: "Inferred from the suite's index.",
     fix: "Wait until that package is in the suite, or move to an LLVM that the suite has, in debian/control.",
@@ -86,16 +87,25 @@ fn check_tree(
     context: &RuleContext,
     output: &mut RuleOutput,
 ) {
+    let suites = &context.stack.inventory.suites;
+    let is_for_unstable =
+        suites.iter().all(|suite| ["sid", "unstable"].contains(&suite.name.as_str()));
     for (line, dependency) in &tree.build_depends {
-        let mut unmet: BTreeMap<Vec<usize>, BTreeSet<&str>> = BTreeMap::new();
+        let mut unmet: BTreeMap<(Vec<usize>, bool), BTreeSet<&str>> = BTreeMap::new();
         for architecture in tree.built_on().filter(|name| architectures.contains(name)) {
             let mut applying = Vec::from_iter(0..dependency.alternatives.len());
             applying.retain(|&index| dependency.alternatives[index].applies_to(architecture));
-            if is_unmet(&pick(&dependency.alternatives, &applying), architecture, context) {
-                unmet.entry(applying).or_default().insert(architecture);
+            let first = applying.iter().copied().take(1).filter(|_| is_for_unstable).collect();
+            let lacks = |indices: &[usize]| {
+                is_unmet(&pick(&dependency.alternatives, indices), architecture, context)
+            };
+            if let Some(found) =
+                [(applying, true), (first, false)].into_iter().find(|(it, _)| lacks(it))
+            {
+                unmet.entry(found).or_default().insert(architecture);
             }
         }
-        for (applying, lacking) in unmet {
+        for ((applying, is_certain), lacking) in unmet {
             output.observe(
                 observation(
                     tree.into(),
@@ -103,6 +113,11 @@ fn check_tree(
                     &pick(&dependency.alternatives, &applying),
                     &lacking,
                     context,
+                )
+                .severity((!is_certain).then_some(Severity::Warning))
+                .evidence(
+                    (!is_certain)
+                        .then_some("unstable's autobuilders try only the first alternative"),
                 )
                 .confirmed_by("sed -n {line}p {file}\napt-cache policy {text}")
                 .files(["debian/control"])
@@ -144,7 +159,7 @@ fn observation(
     );
     Observation::new(vec![package], message)
         .key(stem(alternatives[0].name()))
-        .breaks(Some(format!("{verb} {names}, which cannot be installed")))
+        .breaks(Some(format!("cannot get {names}, which it {verb}")))
         .evidence([format!(
             "nothing meets `{}` on {}",
             joined(alternatives, " | "),

@@ -3,6 +3,7 @@ use crate::facts::stem;
 use crate::formats::packaging::relations::compare_versions;
 use crate::policy::List;
 use crate::severity::Severity;
+use crate::stack::{Library, Member};
 use crate::words::share;
 
 pub const RULE: Rule = Rule {
@@ -31,7 +32,19 @@ fn check(context: &RuleContext, output: &mut RuleOutput) {
         let Some((version, oldest)) = newest.and_then(|it| Some((it, targets.hip_for(it)?))) else {
             continue;
         };
-        let Some(runtime) = closure.members().find(|member| runtimes.matches(member.name())) else {
+        let needed = root.package.contents().binaries.iter().flat_map(|it| &it.elf.needed);
+        let linked = needed.filter(|name| runtimes.matches(name)).find_map(|name| {
+            match closure.library(name, root, None) {
+                Library::Found(runtime, _) => Some(runtime),
+                _ => None,
+            }
+        });
+        let is_runtime = |member: &&Member| {
+            let sonames =
+                member.package.contents().binaries.iter().filter_map(|it| it.elf.soname.as_deref());
+            sonames.chain([member.name()]).any(|name| runtimes.matches(name))
+        };
+        let Some(runtime) = linked.or_else(|| closure.members().find(is_runtime)) else {
             let mut needs = closure.all_needs();
             needs.retain(|need| runtimes.matches(need.name));
             output.lacks(vec![root.into()], needs);

@@ -1,7 +1,7 @@
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{Check, Fact, Observation, PackagingFile, Reads, Rule, RuleContext, RuleOutput, Scope};
-use crate::facts::{Binary, stem};
+use crate::facts::{Binary, StoredCodeObject, stem};
 use crate::severity::Severity;
 use crate::stack::{Closure, Library, Member, Need};
 use crate::words::listed;
@@ -34,20 +34,31 @@ fn check(context: &RuleContext, output: &mut RuleOutput) {
         let (suppliers, mut needs) = needed_packages(closure);
         needs.retain(|need| may_hold_gpu_code(need, context));
         output.lacks(vec![root.into()], needs);
-        for supplier in suppliers {
-            let contents = supplier.package.contents();
+        let mut reported = HashSet::new();
+        for (supplier, library) in suppliers {
+            let holders = holders_of_code(closure, supplier);
+            let contents = || holders.iter().map(|holder| holder.package.contents());
             let involved = || vec![root.into(), supplier.into()];
-            if let Some(gap) = contents.gaps_in(&[Fact::CodeObjects]).next() {
+            if let Some(gap) = contents().flat_map(|it| it.gaps_in(&[Fact::CodeObjects])).next() {
                 output.undecided(involved(), format!("{}: {gap}", supplier.name()));
                 continue;
             }
-            let theirs = stack.gpu_targets(supplier);
-            let serves_all = contents.spirv.iter().any(|module| module.place.image().is_some());
-            let lacking: Vec<&String> = own
-                .iter()
-                .filter(|one| !theirs.iter().any(|other| targets.overlap(one, other)))
-                .collect();
-            if theirs.is_empty() || serves_all || lacking.is_empty() {
+            let objects = || contents().flat_map(|it| &it.code_objects);
+            // A library with code of its own needs that, whatever else is beside it.
+            let is_own = |object: &&StoredCodeObject| Some(object.place.path.as_str()) == library;
+            let has_own = objects().any(|object| is_own(&object));
+            let used = objects().filter(|object| !has_own || is_own(object));
+            let theirs: BTreeSet<String> =
+                used.map(|object| targets.processor_of(object)).collect();
+            let serves_all =
+                contents().flat_map(|it| &it.spirv).any(|module| module.place.image().is_some());
+            let lacking: Vec<&String> =
+                own.iter().filter(|one| !targets.serves(&theirs, one)).collect();
+            if theirs.is_empty()
+                || serves_all
+                || lacking.is_empty()
+                || !reported.insert(supplier.index)
+            {
                 continue;
             }
             let mut objects = root.package.contents().code_objects.iter();
@@ -75,8 +86,20 @@ fn check(context: &RuleContext, output: &mut RuleOutput) {
     }
 }
 
-/// The other packages whose libraries the root's files load, and those that could not be followed.
-fn needed_packages<'a>(closure: &Closure<'a>) -> (Vec<&'a Member<'a>>, Vec<Need<'a>>) {
+/// A library's package, and those of its source that it depends on, such as one for its kernels.
+fn holders_of_code<'a>(closure: &Closure<'a>, supplier: &Member) -> Vec<&'a Member<'a>> {
+    let is_data = |_, to| {
+        closure.member(to).has_source_of(supplier)
+            && closure.member(to).package.contents().binaries.is_empty()
+    };
+    closure.tree.indices_along(supplier.index, is_data).map(|index| closure.member(index)).collect()
+}
+
+/// A package, and the path of its library if that could be read.
+type Supplier<'a> = (&'a Member<'a>, Option<&'a str>);
+
+/// The libraries of other packages that the root's files load, and those that could not be followed.
+fn needed_packages<'a>(closure: &Closure<'a>) -> (Vec<Supplier<'a>>, Vec<Need<'a>>) {
     let root = closure.root;
     let mut ahead: Vec<(&Member, &Binary)> =
         root.package.contents().binaries.iter().map(|it| (root, it)).collect();
@@ -87,7 +110,8 @@ fn needed_packages<'a>(closure: &Closure<'a>) -> (Vec<&'a Member<'a>>, Vec<Need<
                 // The runtime picks its own code for the GPU at hand.
                 Library::Found(supplier, _) if supplier.role.is_some() => {}
                 Library::Found(supplier, library) => {
-                    suppliers.insert(supplier.index, supplier);
+                    let path = library.map(|library| library.path.as_str());
+                    suppliers.insert((supplier.index, path), (supplier, path));
                     ahead.extend(library.map(|library| (supplier, library)));
                 }
                 Library::Promised(need) => needs.push(need),
@@ -95,7 +119,7 @@ fn needed_packages<'a>(closure: &Closure<'a>) -> (Vec<&'a Member<'a>>, Vec<Need<
             }
         }
     }
-    suppliers.remove(&root.index);
+    suppliers.retain(|&(index, _), _| index != root.index);
     (suppliers.into_values().collect(), needs)
 }
 

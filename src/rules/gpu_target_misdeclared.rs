@@ -33,17 +33,13 @@ fn check(context: &RuleContext, output: &mut RuleOutput) {
             .filter_map(|name| name.split(':').next())
             .filter(|it| it.starts_with("gfx"))
             .collect();
+        let promised = listed(declared.iter().filter(|it| !targets.serves(&built, it)));
         let built: Vec<&str> = built.iter().map(String::as_str).collect();
-        let only_in = |these: &[&str], those: &[&str]| {
-            listed(
-                these.iter().filter(|one| !those.iter().any(|other| targets.overlap(one, other))),
-            )
-        };
-        let promised =
-            Some(only_in(&declared, &built)).filter(|_| contents.is_complete(&[Fact::CodeObjects]));
+        let is_declared = |one: &str| declared.iter().any(|other| targets.overlap(one, other));
+        let promised = Some(promised).filter(|_| contents.is_complete(&[Fact::CodeObjects]));
         let faults = [
             ("declares and has no code for", promised),
-            ("has undeclared code for", Some(only_in(&built, &declared))),
+            ("has undeclared code for", Some(listed(built.iter().filter(|it| !is_declared(it))))),
         ];
         let faults = faults.into_iter().filter_map(|(what, names)| {
             Some(format!("{what} {}", names.filter(|it| !it.is_empty())?))

@@ -63,7 +63,9 @@ fn check(context: &RuleContext, output: &mut RuleOutput) {
                     && libraries.any(|soname| missing.keys().any(|name| same_library(name, soname)))
             };
             let involved = root_and(closure, is_about_it);
-            if !output.lacks_likeliest(involved.clone(), closure.all_needs(), |need| {
+            if let Some(list) = closure.loader(None).unread_search_list() {
+                output.undecided(involved, format!("{list} may name more folders for ld.so"));
+            } else if !output.lacks_likeliest(involved.clone(), closure.all_needs(), |need| {
                 missing.keys().any(|name| need.is_named_for(name))
             }) {
                 output.observe(observation(closure, involved, &missing));

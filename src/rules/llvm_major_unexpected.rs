@@ -86,7 +86,17 @@ fn check_trees(context: &RuleContext, expected: Major, output: &mut RuleOutput) 
     for tree in
         context.stack.inventory.sources.iter().filter(|tree| !own_sources.matches(&tree.name))
     {
-        let all = SourcePins::new(tree, context.stack).written();
+        let pins = SourcePins::new(tree, context.stack);
+        let mut all = pins.written();
+        for (name, pin) in pins.of_compilers() {
+            match pin {
+                Some(pin) => _ = all.insert(pin),
+                None => output.undecided(
+                    vec![tree.into()],
+                    format!("nothing at hand tells which LLVM {name} is"),
+                ),
+            }
+        }
         let (open, other): (Vec<_>, Vec<_>) = all
             .iter()
             .filter(|pin| !pin.majors.contains(&expected))

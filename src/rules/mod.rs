@@ -141,6 +141,13 @@ impl<'a> Rule<'a> {
         output
     }
 
+    pub fn former_messages(&self) -> &'a [String] {
+        match self.check {
+            Check::Declared(rule) => &rule.former_messages,
+            _ => &[],
+        }
+    }
+
     pub fn judges_packages(&self) -> bool {
         matches!(self.check, Check::Packages(_) | Check::PackagesAndSources(_) | Check::Declared(_))
     }

@@ -30,6 +30,12 @@ static STARTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         offload_bundle::COMPRESSED_MAGIC,
         offload_binary::MAGIC,
         FAT_BINARY_MAGIC,
+        // gzip without and with a name, xz, zstd and bzip2.
+        b"\x1f\x8b\x08\x00",
+        b"\x1f\x8b\x08\x08",
+        b"\xfd7zXZ\0",
+        b"\x28\xb5\x2f\xfd",
+        b"BZh9",
         b".version ",
         b"target triple = \"",
     ];

@@ -80,6 +80,32 @@ impl Scanner<'_> {
         Ok(container.size)
     }
 
+    /// The compressed stream that may start at `offset` in `file`. Gives how much of it was read,
+    /// which is 0 if the magic number stood there by chance.
+    pub(super) fn compressed_part(
+        &mut self,
+        place: &Place,
+        file: Region,
+        offset: u64,
+        compression: Compression,
+    ) -> Result<u64> {
+        let mut input = BufReader::new(file.tail(offset)?.reader());
+        let mut expanded =
+            self.budget.guard(compression.frame_decoder(&mut input, limits::NESTED_WINDOW)?);
+        let mut head = Vec::new();
+        let look = expanded.by_ref().take(HEAD).read_to_end(&mut head);
+        if Content::of(&head, self.probes).is_some() {
+            look?;
+            let place =
+                place.then([Step::Embedded { offset, size: None }, Step::Decompress(compression)]);
+            self.visit(&place, Bytes::Stream(&mut head.as_slice().chain(&mut expanded), None))?;
+        } else if look.is_err() {
+            return Ok(0);
+        }
+        drop(expanded);
+        Ok(input.stream_position()?)
+    }
+
     /// The compressed bundle that starts at `start` in `file`. Gives its size.
     pub(super) fn compressed_bundle(
         &mut self,

@@ -7,6 +7,7 @@ use regex::bytes::Regex;
 use super::recognise::{device_text, other_machine_code};
 use super::{Bytes, Scanner, carve};
 use crate::facts::{Damage, Fact, Place, SpirvModule, Step};
+use crate::formats::containers::compression::Compression;
 use crate::formats::containers::{offload_binary, offload_bundle};
 use crate::formats::device::bitcode::{self, Parsed};
 use crate::formats::device::code_object::{self, EM_AMDGPU};
@@ -17,6 +18,9 @@ use crate::limits;
 
 /// Damaged parts may overlap. Reading them stops at this multiple of the file's size.
 const REREADS: u64 = 16;
+/// What a look behind a stray magic number of a compressor counts as, and how many are free.
+const LOOK: u64 = 16 << 10;
+const FREE_LOOKS: u64 = 1024;
 
 /// What a magic number in a binary turns out to start.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +31,7 @@ enum Part {
     Bundle,
     CompressedBundle,
     OffloadBinary,
+    Compressed(Compression),
     Unread(&'static str),
 }
 
@@ -71,7 +76,7 @@ impl Scanner<'_> {
         patterns: &[&Regex],
     ) -> Result<Vec<BTreeSet<String>>> {
         limits::DEPTH.check(place.steps.len())?;
-        let mut rereads_left = file.len().saturating_mul(REREADS);
+        let mut rereads_left = file.len().saturating_mul(REREADS).saturating_add(FREE_LOOKS * LOOK);
         carve::search(file, patterns, |offset, head| {
             let Some(part) = self.part_at(head) else { return Ok(0) };
             if rereads_left == 0 {
@@ -81,6 +86,7 @@ impl Scanner<'_> {
             let rest = file.tail(offset)?;
             let read = self.read_part(part, place, file, offset, head);
             rereads_left = rereads_left.saturating_sub(match (&read, part) {
+                (Ok(0), Part::Compressed(_)) => LOOK,
                 (Ok(_), _) => 0,
                 (Err(Fault::Malformed { offset, .. }), Part::Bitcode) => {
                     offset.saturating_sub(rest.start())
@@ -107,6 +113,9 @@ impl Scanner<'_> {
             () if offload_bundle::opens(head) => Part::Bundle,
             () if offload_bundle::opens_compressed(head) => Part::CompressedBundle,
             () if offload_binary::opens(head) => Part::OffloadBinary,
+            () if Compression::of_content(head) != Compression::None => {
+                Part::Compressed(Compression::of_content(head))
+            }
             () if head.first().is_some_and(|first| b".t".contains(first)) => {
                 Part::Unread(device_text(head.split(|&byte| byte == 0).next()?, self.probes)?)
             }
@@ -147,6 +156,7 @@ impl Scanner<'_> {
             Part::Bundle => self.images(place, file, offset, offload_bundle::read(rest)?),
             Part::OffloadBinary => self.images(place, file, offset, offload_binary::read(rest)?),
             Part::CompressedBundle => self.compressed_bundle(place, file, offset),
+            Part::Compressed(compression) => self.compressed_part(place, file, offset, compression),
             Part::Unread(what) => {
                 self.store.gap(&[Fact::OtherDeviceCode], &at(None), format!("{what} is not read"));
                 Ok(0)
@@ -203,6 +213,7 @@ impl Part {
             Part::CodeObject => (&[Fact::CodeObjects], "code object"),
             Part::Bundle | Part::CompressedBundle => (Fact::DEVICE_CODE, "offload bundle"),
             Part::OffloadBinary => (Fact::DEVICE_CODE, "offload binary"),
+            Part::Compressed(_) => (Fact::DEVICE_CODE, "compressed data"),
             Part::Unread(what) => (&[Fact::OtherDeviceCode], what),
         }
     }

@@ -26,6 +26,8 @@ const UNOPENED: &[(&[u8], &str)] = &[
     (b"\x04\x22\x4d\x18", "an lz4 file"),
     (b"LZIP\x01", "an lzip file"),
     (b"hsqs", "a squashfs image"),
+    (b"07070100", "a cpio archive"),
+    (b"07070200", "a cpio archive"),
 ];
 
 /// Device code as text. The first group is a triple, if there is one.
@@ -34,8 +36,10 @@ static TEXT: LazyLock<Regex> = LazyLock::new(|| {
     let kernel = r"define [^\n@]*\b(?:amdgpu|spir|ptx)_kernel ";
     let ptx = r"\.version\s+\d+\.\d+\s+(?://.*\s+)*\.target\s+(?:sm|compute)_\d";
     let assembly = r#"\.amdgcn_target\s+"amdgcn-"#;
-    Regex::new(&format!(r"(?m-u)(?:^|\x00)[ \t]*(?:{triple}|{kernel}|{ptx}|{assembly})"))
-        .expect("a valid pattern")
+    Regex::new(&format!(
+        r"(?m-u)(?:^|\x00)[ \t]*(?:{triple}|{kernel}|{ptx}|{assembly}|OpMemoryModel )"
+    ))
+    .expect("a valid pattern")
 });
 
 #[derive(Clone, Copy)]
@@ -103,6 +107,7 @@ pub fn device_text(text: &[u8], probes: &Probes) -> Option<&'static str> {
         Some(triple) => probes.device_triples.is_match(triple.as_bytes()).then_some("textual IR"),
         None if line.ends_with(b"_kernel ") => Some("textual IR"),
         None if line.ends_with(b"amdgcn-") => Some("AMD assembly"),
+        None if line.ends_with(b"Model ") => Some("SPIR-V assembly"),
         None => Some("PTX"),
     }
 }

@@ -1,5 +1,6 @@
 //! Whether a library can be loaded in a closure, for every rule that looks for one.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -99,15 +100,18 @@ impl<'a> Closure<'a> {
             return None;
         }
         // Nothing links a plugin, so its host chooses the order, and may load its sibling first.
-        let mut needed = contents.binaries.iter().flat_map(|other| &other.elf.needed);
-        if !needed.any(|needed| user.answers_to(needed))
+        let loaders = linking_to(user, &contents.binaries);
+        if loaders.is_empty()
             && let Some(sibling) = loader.find(&format!("$ORIGIN/{name}"), Some(user))
         {
             return Some(sibling);
         }
         let has_runpath =
             |it: &Binary| it.elf.loading.as_ref().is_some_and(|it| !it.runpath.is_empty());
-        contents.binaries.iter().filter(|other| other.path != user.path).find_map(|other| {
+        let may_load_it = |other: &&Binary| {
+            other.path != user.path && (loaders.is_empty() || loaders.contains(other.path.as_str()))
+        };
+        contents.binaries.iter().filter(may_load_it).find_map(|other| {
             let has_loaded_it = other.elf.needed.iter().any(|needed| needed == name)
                 && other
                     .elf
@@ -119,6 +123,17 @@ impl<'a> Closure<'a> {
             loader.in_search_path(name, other).filter(|_| has_loaded_it || passes_its_path_on)
         })
     }
+}
+
+/// The paths of the files that need `library`, directly or through others.
+fn linking_to<'a>(library: &'a Binary, all: &'a [Binary]) -> HashSet<&'a str> {
+    let (mut found, mut ahead) = (HashSet::new(), vec![library]);
+    while let Some(needed) = ahead.pop() {
+        let users =
+            all.iter().filter(|it| it.elf.needed.iter().any(|name| needed.answers_to(name)));
+        ahead.extend(users.filter(|it| found.insert(it.path.as_str())));
+    }
+    found
 }
 
 impl Need<'_> {

@@ -66,12 +66,39 @@ impl<'a> SourcePins<'a> {
         all.filter(|pin| pin.place.is_some()).collect()
     }
 
+    /// Each compiler among the build dependencies, such as hipcc, with its pin if that is at hand.
+    pub fn of_compilers(&self) -> BTreeSet<(&'a str, Option<SourcePin>)> {
+        let Stack { graph, catalogue, members, .. } = self.stack;
+        let mut found = BTreeSet::new();
+        for (line, dependency) in &self.tree.build_depends {
+            let Some(wanted) = dependency.alternatives.first() else { continue };
+            if catalogue.role_of(wanted.name()) != Some(Role::Compiler) {
+                continue;
+            }
+            let architectures = self.tree.built_on().filter(|name| wanted.applies_to(name));
+            let at_hand = architectures.flat_map(|name| graph.meeting(wanted, name));
+            let majors: BTreeSet<Major> =
+                at_hand.filter_map(|index| members[index].major).collect();
+            let pin = (!majors.is_empty()).then(|| SourcePin {
+                place: Some((CONTROL, *line)),
+                majors,
+                text: wanted.name().to_owned(),
+                is_conditional: false,
+            });
+            found.insert((wanted.name(), pin));
+        }
+        found
+    }
+
     fn in_build_depends(&self, architecture: &str) -> Vec<SourcePin> {
+        let all = || self.tree.build_depends.iter().flat_map(|(_, it)| &it.alternatives);
         let major_of = |name: &str| {
-            self.stack
-                .catalogue
-                .major_of_package(name)
-                .or_else(|| self.resolved(name, architecture))
+            self.stack.catalogue.major_of_package(name).or_else(|| {
+                self.resolved(
+                    all().find(|it| it.name() == name && it.applies_to(architecture))?,
+                    architecture,
+                )
+            })
         };
         let pins = self.tree.build_depends.iter().filter_map(|(line, dependency)| {
             let applying =
@@ -88,7 +115,8 @@ impl<'a> SourcePins<'a> {
 
     /// The major that an unversioned package stood for in the build on that architecture, or else
     /// stands for in the suite.
-    fn resolved(&self, name: &str, architecture: &str) -> Option<Major> {
+    fn resolved(&self, wanted: &Alternative, architecture: &str) -> Option<Major> {
+        let name = wanted.name();
         let is_unversioned = self.stack.catalogue.patterns(List::UnversionedPackages).matches(name);
         let builds = self.stack.inventory.buildinfos.iter();
         let mut installed = builds
@@ -99,8 +127,12 @@ impl<'a> SourcePins<'a> {
             })
             .flat_map(|build| llvm_packages(build, self.stack.catalogue));
         let in_suite = || {
-            let index =
-                *self.stack.graph.named(name, architecture).first().filter(|_| is_unversioned)?;
+            let index = *self
+                .stack
+                .graph
+                .meeting(wanted, architecture)
+                .first()
+                .filter(|_| is_unversioned)?;
             Some(self.stack.graph.packages[index].version.clone())
         };
         let in_build =

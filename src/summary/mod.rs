@@ -10,7 +10,7 @@ use serde::Serialize;
 pub use self::gpu::{CodeObjectGroup, in_order};
 pub use self::package::{ModuleFormat, ModuleGroup, PackageSummary};
 use crate::error::Error;
-use crate::facts::{IcdFile, Input, Log, SourceTree};
+use crate::facts::{IcdFile, Input, Log, Shard, SourceTree};
 use crate::formats::packaging::architecture::SOURCE;
 use crate::formats::packaging::upload::Buildinfo;
 use crate::graph::walk;
@@ -29,6 +29,8 @@ pub struct AuditSummary {
     pub suites: Vec<String>,
     /// With `--all`, how the packages were chosen.
     pub chosen_by: Vec<String>,
+    /// As `I/N`, if only one part of those was read.
+    pub shard: Option<String>,
     pub read: Totals,
     pub errors: Vec<Error>,
 }
@@ -82,6 +84,10 @@ impl AuditSummary {
             inputs: inventory.inputs.clone(),
             suites: inventory.suites.iter().map(|suite| suite.name.clone()).collect(),
             chosen_by: inventory.sweep.iter().flat_map(|sweep| sweep.chosen_by.clone()).collect(),
+            shard: inventory.sweep.as_ref().and_then(|sweep| match sweep.shards[..] {
+                [Shard { number, of: of @ 2.. }] => Some(format!("{number}/{of}")),
+                _ => None,
+            }),
             packages: PackageSummary::of_each(stack.subjects(), stack),
             context,
             others: sources

@@ -61,7 +61,8 @@ pub struct Request<'a> {
     pub suite: &'a str,
     pub from: Major,
     pub to: Option<Major>,
-    pub sources: &'a str,
+    /// Each suite with its Sources.
+    pub sources: &'a [(String, String)],
     /// Each architecture with its Packages.
     pub binaries: &'a [(String, String)],
     /// What `--all` has read.
@@ -71,13 +72,14 @@ pub struct Request<'a> {
 impl Transition {
     pub fn new(request: &Request, catalogue: &Catalogue) -> Self {
         let suite = Suite::new(request, catalogue);
-        let sources = Index::new(request.sources);
+        let indexes = Vec::from_iter(
+            request.sources.iter().map(|(name, text)| (name.as_str(), Index::new(text))),
+        );
         let mut by_binaries = reasons_in_binaries(&suite, request);
-        let mut entries = suite::newest(&sources);
-        entries.retain(|entry| {
-            entry.get("Extra-Source-Only").is_none()
-                && !catalogue.patterns(List::ToolchainSources).matches(entry.name)
-        });
+        let all = indexes.iter().flat_map(|(_, index)| &index.entries);
+        let mut entries =
+            suite::newest(all.filter(|entry| entry.get("Extra-Source-Only").is_none()));
+        entries.retain(|entry| !catalogue.patterns(List::ToolchainSources).matches(entry.name));
         let described = entries.into_iter().filter_map(|entry| {
             Some((
                 entry,
@@ -101,11 +103,12 @@ impl Transition {
         let reason = request.to.map_or(format!("Rebuild without LLVM {}", request.from), |to| {
             format!("Rebuild with LLVM {to}")
         });
-        let target = request
-            .suite
-            .split(',')
-            .next()
-            .map_or("", |name| if name == "sid" { "unstable" } else { name });
+        let target = |source: &Source| {
+            let has_it =
+                |index: &Index| index.named(&source.name).any(|it| it.version() == source.version);
+            let name = indexes.iter().find(|(_, index)| has_it(index)).map_or("", |(name, _)| name);
+            if name == "sid" { "unstable" } else { name }
+        };
         let rebuilds = sources.iter().filter(|source| source.action == Action::Rebuild);
         Transition {
             suite: request.suite.to_owned(),
@@ -114,7 +117,12 @@ impl Transition {
             to: request.to,
             nmu: rebuilds
                 .map(|it| {
-                    format!("nmu {}_{} . ANY . {target} . -m \"{reason}\"", it.name, it.version)
+                    format!(
+                        "nmu {}_{} . ANY . {} . -m \"{reason}\"",
+                        it.name,
+                        it.version,
+                        target(it)
+                    )
                 })
                 .collect(),
             sources,
@@ -143,7 +151,7 @@ fn reasons_in_binaries<'a>(
         binaries.has_independent |= architecture == ALL;
         binaries.reasons.entry(reason).or_default().insert(package.to_owned());
     };
-    for entry in suite.binaries.iter().flat_map(|(_, index)| suite::newest(index)) {
+    for entry in suite.binaries.iter().flat_map(|(_, index)| suite::newest(&index.entries)) {
         for field in DEPENDS.iter().chain(BUILT_USING) {
             let items = entry
                 .get(field)
@@ -189,6 +197,7 @@ fn reasons_in_binaries<'a>(
 fn describe(entry: Entry, binaries: Binaries, suite: &Suite) -> Option<Source> {
     let (mut reasons, mut blockers, mut needs_upload) =
         (Vec::new(), BTreeSet::new(), binaries.has_independent);
+    let mut is_only_for_all = binaries.reasons.is_empty();
     let is_of_interest = entry
         .names_in(BUILD_DEPENDS)
         .any(|name| suite.is_old(name) || suite.stands_for_old(name).is_some());
@@ -201,6 +210,7 @@ fn describe(entry: Entry, binaries: Binaries, suite: &Suite) -> Option<Source> {
         for item in items {
             // Autobuilders see only the first alternative that applies.
             for (wanted, architectures) in suite.first_alternatives(entry, &item) {
+                let known = reasons.len();
                 if suite.is_old(wanted.name()) {
                     needs_upload = true;
                     reasons.push(format!("{field}: {wanted}"));
@@ -215,7 +225,10 @@ fn describe(entry: Entry, binaries: Binaries, suite: &Suite) -> Option<Source> {
                         format!("{} still stands for LLVM {}", wanted.name(), suite.from)
                     }));
                     blockers.extend(suite.lack_of_counterpart(front.brings, &architectures));
+                    needs_upload |=
+                        ["(<", "(="].iter().any(|bound| wanted.to_string().contains(bound));
                 }
+                is_only_for_all &= reasons.len() == known || field.ends_with("-Indep");
             }
         }
     }
@@ -227,8 +240,11 @@ fn describe(entry: Entry, binaries: Binaries, suite: &Suite) -> Option<Source> {
     );
     let action = match () {
         () if reasons.is_empty() => return None,
-        () if suite.is_in_name(entry.name) => Action::Replace,
-        () if needs_upload || entry.get("Architecture") == Some(ALL) => Action::Upload,
+        () if suite.is_in_name(entry.name, needs_upload) => Action::Replace,
+        // A binNMU does not rebuild the packages for all architectures.
+        () if needs_upload || is_only_for_all || entry.get("Architecture") == Some(ALL) => {
+            Action::Upload
+        }
         () => Action::Rebuild,
     };
     let (name, version) = (entry.name.to_owned(), entry.version().to_owned());

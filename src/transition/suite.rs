@@ -28,9 +28,9 @@ pub struct Front<'a> {
 }
 
 /// The newest entry of each name.
-pub fn newest<'a>(index: &Index<'a>) -> Vec<Entry<'a>> {
+pub fn newest<'a: 'e, 'e>(entries: impl IntoIterator<Item = &'e Entry<'a>>) -> Vec<Entry<'a>> {
     let mut by_name: BTreeMap<&str, Entry> = BTreeMap::new();
-    for &entry in &index.entries {
+    for &entry in entries {
         let kept = by_name.entry(entry.name).or_insert(entry);
         if kept.version() != entry.version()
             && compare_versions(entry.version(), kept.version()).is_gt()
@@ -63,8 +63,12 @@ impl<'a> Suite<'a> {
             let is_llvms_own = catalogue.patterns(List::ToolchainSources).matches(entry.source());
             Some((entry.name, Front { brings, is_llvms_own }))
         };
-        suite.fronts =
-            suite.binaries.iter().flat_map(|(_, index)| newest(index)).filter_map(front).collect();
+        suite.fronts = suite
+            .binaries
+            .iter()
+            .flat_map(|(_, index)| newest(&index.entries))
+            .filter_map(front)
+            .collect();
         suite
     }
 
@@ -85,8 +89,10 @@ impl<'a> Suite<'a> {
     }
 
     /// Whether a source is the one for the old major, as spirv-llvm-translator-17 is.
-    pub fn is_in_name(&self, source: &str) -> bool {
-        self.is_old(source) || source.ends_with(&format!("-{}", self.from))
+    pub fn is_in_name(&self, source: &str, names_the_major: bool) -> bool {
+        let is_own_number = self.catalogue.patterns(List::NumberedSources).matches(source);
+        self.is_old(source)
+            || (source.ends_with(&format!("-{}", self.from)) && names_the_major && !is_own_number)
     }
 
     pub fn stands_for_old(&self, name: &str) -> Option<&Front<'a>> {

@@ -117,7 +117,7 @@ fn device_code_that_is_not_read_is_listed() {
         ),
         (unknown_version, "version 9"),
     ] {
-        check_file(content).is_clean().leaves_unchecked(RULE, cause);
+        check_file(content).leaves_unchecked(RULE, cause);
     }
 }
 
@@ -136,4 +136,26 @@ fn flags_that_dwz_moved_to_a_shared_file_are_found() {
         .file("usr/lib/debug/.build-id/00/a.debug", fixture("loader/dwz.debug"))
         .file("usr/lib/debug/.dwz/common.debug", fixture("loader/dwz-common.debug"));
     Sandbox::with(&[debug]).run("inspect debs").says("-fstack-protector-strong");
+}
+
+#[test]
+fn a_compressed_module_inside_a_library_is_found_and_compressed_text_is_not_listed() {
+    let inside = |part: &[u8]| check_file([&elf("plain"), part, b"more data"].concat());
+    for name in ["hardened.gz", "hardened.xz", "hardened.zst", "hardened.bz2", "hardened.tar.gz"] {
+        assert_eq!(
+            inside(&container(name)).fires(RULE, "error").json()["unchecked"],
+            json!([]),
+            "{name}"
+        );
+    }
+    inside(&gzip(b"A help text.")).passes();
+    inside(b"\x28\xb5\x2f\xfd \x1f\x8b\x08\x00 BZh91 \xfd7zXZ\0").passes();
+}
+
+#[test]
+fn gzip_may_have_several_members_and_padding() {
+    let module = bitcode("amdgcn-14-ssp");
+    let (front, back) = module.split_at(1000);
+    check_file([gzip(front), gzip(back), vec![0; 512]].concat()).fires(RULE, "error");
+    check_file([gzip(b"A changelog."), vec![0; 512]].concat()).passes();
 }

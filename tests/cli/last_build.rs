@@ -121,3 +121,26 @@ fn a_source_tree_is_on_the_expected_major() {
     tree().json("check src --expect-llvm 19").finds(&["llvm-major-unexpected libclc"]);
     tree().json("check src --expect-llvm 14").passes();
 }
+
+#[test]
+fn the_log_of_another_build_is_not_taken() {
+    let sandbox = tree();
+    build(&sandbox, ".", "1.0-1_all", package("amdgcn-14"), 1);
+    build(&sandbox, "build-area", "1.0-1_all", package("amdgcn-14"), 0);
+    sandbox.write("libclc_1.0-1_all.build", LOG);
+    sandbox.json_in("src", "check").leaves_unchecked("build-log-hardening-leak", "no build log");
+}
+
+#[test]
+fn hipcc_stands_for_the_major_that_it_pulls_in() {
+    let sandbox = tree();
+    sandbox.write("src/debian/control", CONTROL.replace("clang-14", "hipcc"));
+    sandbox.json("check src --expect-llvm 19").leaves_unchecked("llvm-major-unexpected", "hipcc");
+    sandbox.add("context", &[Deb::new("hipcc", "amd64").depends("clang-17")]);
+    sandbox
+        .json("check src --context context --expect-llvm 19")
+        .fires("llvm-major-unexpected", "error");
+    sandbox
+        .json("check src --context context --expect-llvm 17")
+        .is_quiet_on("llvm-major-unexpected");
+}

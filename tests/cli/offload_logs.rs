@@ -19,6 +19,9 @@ fn a_flag_that_reaches_device_code_is_found() {
         "clang++ -x hip --offload=spirv64 FLAG -c a.cpp",
         "clang -fopenmp --offload-targets=amdgcn-amd-amdhsa FLAG -c a.c",
         "icpx -fsycl FLAG -c a.cpp",
+        "mpicxx --offload-arch=gfx90a FLAG -isystem /usr/include/c++ -c a.inc",
+        "cmake -E env A=1 clang -target amdgcn-amd-amdhsa FLAG -c a.cl",
+        "hipcc --offload-host-only --offload-host-device FLAG -c a.hip",
         "gcc -fopenmp -foffload=amdgcn-amdhsa FLAG -c a.c",
         "hipcc --offload-arch=gfx900 --offload-arch=gfx906 FLAG -Xarch_gfx906 -fno-stack-protector -c a.hip",
     ] {
@@ -31,6 +34,8 @@ fn a_flag_that_stays_with_the_host_is_not() {
     for line in [
         "mpicxx -x hip --offload-arch=gfx90a -Xarch_host FLAG -c a.cpp",
         "gcc -fopenmp -foffload=disable FLAG -c a.c",
+        "clang -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu FLAG -c a.c",
+        "hipcc --offload-arch=gfx900,gfx906 --no-offload-arch=gfx900 FLAG -Xarch_gfx906 -fno-stack-protector -c a.hip",
         "hipcc --offload-arch=gfx906 FLAG -Xarch_gfx906 -fno-stack-protector -c a.hip",
     ] {
         check_lines(line).passes();
@@ -38,8 +43,15 @@ fn a_flag_that_stays_with_the_host_is_not() {
 }
 
 #[test]
-fn a_response_file_is_unchecked_beside_a_visible_line() {
-    let lines =
-        "hipcc --offload-arch=gfx906 -c a.hip\nhipcc --offload-arch=gfx906 @flags.rsp -c b.hip";
-    check_lines(lines).is_clean().leaves_unchecked(RULE, "response file");
+fn a_response_file_or_a_hidden_step_is_unchecked_beside_a_visible_line() {
+    for (line, cause) in [
+        ("hipcc --offload-arch=gfx906 @flags.rsp -c b.hip", "response file"),
+        ("hipcc @flags.rsp -o b.o", "response file"),
+        ("mpicxx @flags.rsp -c b.cpp", "response file"),
+        ("  HIPCC    b.o", "command of line 2"),
+    ] {
+        check_lines(&format!("hipcc --offload-arch=gfx906 -c a.hip\n{line}"))
+            .is_clean()
+            .leaves_unchecked(RULE, cause);
+    }
 }

@@ -126,3 +126,10 @@ fn a_mistake_is_shown_with_its_line() {
             .refuses(&[&format!("overrides:{line}: "), expected]);
     }
 }
+
+#[test]
+fn an_override_with_the_former_message_of_a_known_issue_still_matches() {
+    let driver = crate::support::stack::pocl_armhf("uses-11-armhf", "libllvm11");
+    let line = "libpocl2: pocl-armhf-llvm-crash pocl on armhf with LLVM 10 or 11";
+    check_with(&format!("# why\n{line}\n"), &[driver]).is_clean();
+}

@@ -56,6 +56,8 @@ fn the_runtime_is_new_enough_for_the_code_objects() {
     check(&[gpu_library(&["gfx1100-v6"]), hip("5.7.1-1")]).fires(RULE, "error");
     check(&[gpu_library(&["gfx1100-v6"]), hip("6.4.3-1")]).is_quiet_on(RULE);
     check(&[gpu_library(&["gfx1100-v5"]), hip("5.7.1-1")]).is_quiet_on(RULE);
+    let renamed = hip("5.7.1-1").field("Package", "hip-runtime");
+    check(&[gpu_library(&["gfx1100-v6"]).depends("hip-runtime"), renamed]).fires(RULE, "error");
     check(&[gpu_library(&["gfx1100-v6"])]).leaves_unchecked(RULE, "libamdhip64-5");
 }
 
@@ -74,6 +76,12 @@ fn a_needed_library_has_code_for_each_target_of_its_user() {
         .says("has code for gfx1100, and libhelper1 has none");
     with_helper(&["gfx900-v4", "gfx11-generic-v6"]).passes();
     with_helper(&[]).passes();
+    let generic = with_code(user().without("gfx1100"), &["gfx11-generic-v6"]);
+    check(&[generic, with_code(helper.clone(), &["gfx900-v4", "gfx1100-v5"])])
+        .fires(RULE, "warning");
+    let data =
+        with_code(Deb::new("libhelper-data", "all").field("Source", "libhelper1"), &["gfx900-v4"]);
+    check(&[user(), helper.clone().depends("libhelper-data"), data]).fires(RULE, "warning");
     check(&[user()]).leaves_unchecked(RULE, "libhelper1");
 }
 

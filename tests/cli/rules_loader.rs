@@ -22,6 +22,8 @@ fn a_needed_library_is_in_a_default_folder_of_its_architecture() {
     check(&[needy()]).fires(UNRESOLVED, "error").says("libhelper.so.1");
     with_helper_in(needy(), LIB).passes();
     with_helper_in(needy(), "lib").passes();
+    check(&[needy().file(format!("{LIB}/libhelper.so.1"), "INPUT(-lc)")])
+        .fires(UNRESOLVED, "error");
     with_helper_in(needy(), "usr/lib/aarch64-linux-gnu").fires(UNRESOLVED, "error");
     with_helper_in(needy(), &format!("{LIB}/private"))
         .fires(UNRESOLVED, "error")
@@ -37,6 +39,8 @@ fn runpath_rpath_and_the_loaders_configuration_are_followed() {
     let configured =
         |text: &str| driver(linked("needs-helper")).file("etc/ld.so.conf.d/acme.conf", text);
     with_helper_in(configured("/opt/acme # ours\n"), "opt/acme").passes();
+    with_helper_in(configured("include /etc/acme/*.conf\n"), "opt/acme")
+        .leaves_unchecked(UNRESOLVED, "acme.conf");
     with_helper_in(configured("# /opt/acme\n"), "opt/acme").fires(UNRESOLVED, "error");
 }
 
@@ -136,4 +140,12 @@ fn comgr_without_its_header_is_an_error() {
     let headers = Deb::new("libclang-common-14-dev", "amd64").file(HEADER, "");
     check(&[comgr.clone().depends("libllvm14"), libllvm()]).fires("runtime-file-missing", "error");
     check(&[comgr.depends("libllvm14, libclang-common-14-dev"), headers, libllvm()]).passes();
+}
+
+#[test]
+fn the_library_of_an_icd_file_is_judged_whatever_its_source() {
+    let library = Deb::new("libother1", "amd64")
+        .file(format!("{LIB}/libdriver.so.1"), linked("needs-helper"));
+    check(&[driver(vec![]).without("libdriver").depends("libother1"), library])
+        .fires(UNRESOLVED, "error");
 }

@@ -101,3 +101,20 @@ fn a_login_and_a_ban_each_have_their_message() {
         Outcome::of(command.env("APT_CONFIG", sandbox.path("direct.conf"))).refuses(&[message]);
     }
 }
+
+#[test]
+#[ignore = "needs apt and gpg"]
+fn unstable_must_have_the_first_alternative_of_a_build_dependency() {
+    let packages = &[libllvm()];
+    let sandbox =
+        repository_of(&["sid", "demo"].map(|name| Suite { name, packages, ..Suite::default() }));
+    let control =
+        "Source: a\nBuild-Depends: libllvm15 | libllvm14\n\nPackage: a\nArchitecture: amd64\n";
+    let check = |suite| {
+        sandbox
+            .write("src/debian/control", control)
+            .json(&format!("check src --suite {suite} {MIRROR} --arch amd64"))
+    };
+    check("sid").fires(UNSATISFIABLE, "warning");
+    check("demo").is_quiet_on(UNSATISFIABLE);
+}

@@ -63,6 +63,7 @@ fn shards_together_give_what_one_run_gives_and_a_missing_one_is_no_pass() {
             .run(&format!("{} --shard {number}/3 --report json={number}.json", all("inspect")))
             .exits(0);
     }
+    sandbox.run(&format!("{} --shard 1/3", all("check"))).says("only part 1/3");
     let (whole, joined) =
         (sandbox.json(&all("check")).json(), sandbox.json("check 1.json 2.json 3.json").json());
     for field in ["packages", "findings", "unchecked"] {

@@ -8,7 +8,7 @@ use crate::support::repository::{SUITE, Suite, repository_of};
 use crate::support::{Deb, Sandbox, elf};
 
 /// Each source, its binary package, and its build dependencies.
-const SOURCES: [(&str, &str, &str); 9] = [
+const SOURCES: [(&str, &str, &str); 11] = [
     ("llvm-toolchain-21", "llvm-21-dev", "llvm-21-dev"),
     ("translator-21", "translator", "llvm-21-dev"),
     ("comgr", "libcomgr-dev", "llvm-21-dev, libclc-21"),
@@ -18,6 +18,8 @@ const SOURCES: [(&str, &str, &str); 9] = [
     ("linter", "linter", "clang-tidy-21"),
     ("static", "static", "clang"),
     ("hello", "hello", "debhelper"),
+    ("postgresql-21", "postgresql-21", "llvm-21-dev"),
+    ("bounded", "bounded", "hipcc (<< 2)"),
 ];
 
 pub fn archive() -> Sandbox {
@@ -62,9 +64,11 @@ fn each_source_has_its_level_action_and_blockers_without_a_download() {
     let expected = json!([
         ["comgr", 1, "upload", 1],
         ["linter", 1, "upload", 0],
+        ["postgresql-21", 1, "upload", 0],
         ["translator-21", 1, "replace", 0],
         ["hip", 2, "upload", 0],
         ["blas", 3, "rebuild", 0],
+        ["bounded", 3, "upload", 0],
         ["solver", 3, "rebuild", 0],
     ]);
     assert_eq!(json!(Vec::from_iter(rows)), expected);

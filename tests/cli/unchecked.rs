@@ -55,8 +55,10 @@ fn after_a_refused_input_the_last_line_is_no_pass() {
 #[test]
 fn an_expiry_that_is_not_understood_is_refused() {
     let sandbox = Sandbox::with(&[hardened_libclc()]);
-    sandbox.write("overrides", "# expires June 2020\ngpu-bitcode-hardening\n");
-    sandbox.run("check debs --overrides overrides").refuses(&["overrides", "YYYY-MM-DD"]);
+    for expiry in ["expires June 2020", "Expired: 2020-06-01", "expiry next year", "expires: ???"] {
+        sandbox.write("overrides", format!("# why; {expiry}\ngpu-bitcode-hardening\n"));
+        sandbox.run("check debs --overrides overrides").refuses(&["overrides", "YYYY-MM-DD"]);
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
+use flate2::bufread::GzDecoder;
 use liblzma::stream::{Action, Error as XzError, MtStreamBuilder, Status, Stream};
 
 use crate::limits::Limit;
@@ -59,7 +60,7 @@ impl Compression {
     ) -> io::Result<Box<dyn Read + 'a>> {
         let stream = match self {
             Compression::None => return Ok(Box::new(input)),
-            Compression::Gzip => return Ok(Box::new(flate2::bufread::MultiGzDecoder::new(input))),
+            Compression::Gzip => return Ok(Box::new(Gzip(Some(GzDecoder::new(input))))),
             Compression::Zlib => return Ok(Box::new(flate2::bufread::ZlibDecoder::new(input))),
             Compression::Bzip2 => return Ok(Box::new(bzip2::bufread::MultiBzDecoder::new(input))),
             Compression::Zstd => return Ok(Box::new(Zstd(zstd_decoder(input, window)?, window))),
@@ -69,7 +70,7 @@ impl Compression {
         Ok(Box::new(Lzma { stream: Some(stream), input, threads, window }))
     }
 
-    /// As [`Self::decoder`], for a zstd or zlib stream that other data may follow.
+    /// As [`Self::decoder`], for one stream that other data may follow.
     pub fn frame_decoder<'a>(
         self,
         input: impl BufRead + 'a,
@@ -78,6 +79,11 @@ impl Compression {
         match self {
             Compression::Zstd => {
                 Ok(Box::new(Zstd(zstd_decoder(input, window)?.single_frame(), window)))
+            }
+            Compression::Gzip => Ok(Box::new(GzDecoder::new(input))),
+            Compression::Bzip2 => Ok(Box::new(bzip2::bufread::BzDecoder::new(input))),
+            Compression::Xz => {
+                Ok(Box::new(liblzma::bufread::XzDecoder::new_stream(input, xz_stream(1, window)?)))
             }
             _ => self.decoder(input, 1, window),
         }
@@ -116,6 +122,28 @@ fn xz_stream(threads: u32, window: Limit) -> Result<Stream, XzError> {
         .memlimit_threading(u64::from(threads) * XZ_MEMORY_PER_THREAD)
         .memlimit_stop(window.value() + XZ_STATE)
         .decoder()
+}
+
+/// Reads member after member. As for gzip itself, zeros may pad the end.
+struct Gzip<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for Gzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = self.0.as_mut().filter(|_| !buffer.is_empty()) {
+            if let length @ 1.. = member.read(buffer)? {
+                return Ok(length);
+            }
+            let input = member.get_mut();
+            while let zeros @ 1.. = input.fill_buf()?.iter().take_while(|&&byte| byte == 0).count()
+            {
+                input.consume(zeros);
+            }
+            let has_more = !input.fill_buf()?.is_empty();
+            self.0 =
+                self.0.take().filter(|_| has_more).map(|last| GzDecoder::new(last.into_inner()));
+        }
+        Ok(0)
+    }
 }
 
 /// liblzma's own reader cannot combine threads with concatenated streams.

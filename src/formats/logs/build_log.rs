@@ -68,8 +68,8 @@ pub fn read(mut input: impl BufRead) -> Result<BuildLog> {
         steps().for_each(|step| outputs.note(step, first_line));
         for invocation in steps().filter(has_options).flat_map(Invocation::in_shell_line) {
             log.compile_lines += 1;
-            // The file may hold the target too, unless only the host's compiler could be meant.
-            if invocation.has_response_file && text.contains("clang") {
+            // The file may hold the target too.
+            if invocation.has_response_file {
                 log.response_file.get_or_insert(first_line);
             }
             if invocation.target.is_some() || !invocation.offload.is_empty() {

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 /// Past this many, a log is judged by its counts alone.
 const MOST_OUTPUTS: usize = 1 << 20;
+const SILENT_COMPILERS: &[&str] = &["CC", "CXX", "FC", "CLANG", "HIPCC", "NVCC"];
 const DEVICE_SUFFIXES: &[&str] = &[".bc", ".spv", ".hsaco", ".co", ".ptx", ".cubin"];
 
 /// The files that steps were announced for, and those that some command names.
@@ -45,18 +46,24 @@ fn is_bookkeeping(step: &str) -> bool {
 
 fn output_name(word: &str) -> Option<&str> {
     let name = word.rsplit(['/', '=']).next()?;
-    (name.len() <= 255 && (name.ends_with(".o") || is_device_code(name))).then_some(name)
+    (name.len() <= 255 && (name.ends_with(".o") || name.ends_with(".lo") || is_device_code(name)))
+        .then_some(name)
 }
 
 fn is_device_code(word: &str) -> bool {
     DEVICE_SUFFIXES.iter().any(|suffix| word.trim_end_matches(',').ends_with(suffix))
 }
 
-/// CMake's and meson's short form of a compilation.
+/// The short form of a compilation, in CMake and meson, or in the silent rules of make.
 pub fn announces_a_step(line: &str) -> bool {
-    line.starts_with('[')
-        && (line.contains("] Building ") || line.contains("] Compiling "))
-        && line.contains(" object ")
+    if line.starts_with('[') {
+        return (line.contains("] Building ") || line.contains("] Compiling "))
+            && line.contains(" object ");
+    }
+    let mut words = line.split_whitespace();
+    words.next().is_some_and(|word| SILENT_COMPILERS.contains(&word))
+        && words.next().and_then(output_name).is_some()
+        && words.next().is_none()
 }
 
 pub fn announces_a_module(line: &str) -> bool {

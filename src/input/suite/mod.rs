@@ -57,7 +57,8 @@ pub struct Listing {
 
 /// The indexes of the suites as text, for a transition.
 pub struct Indexes {
-    pub sources: String,
+    /// Each suite with its Sources.
+    pub sources: Vec<(String, String)>,
     /// Each architecture with its Packages.
     pub binaries: Vec<(String, String)>,
 }
@@ -134,9 +135,9 @@ impl<'a> Suites<'a> {
             let texts = self.packages(&architecture)?;
             binaries.push((architecture, texts.join("\n\n")));
         }
-        let sources: Result<Vec<String>, Error> =
-            self.layers.iter().map(|layer| self.sources(layer)).collect();
-        Ok(Indexes { sources: sources?.join("\n\n"), binaries })
+        let sources =
+            self.layers.iter().map(|layer| Ok((layer.name.clone(), self.sources(layer)?)));
+        Ok(Indexes { sources: sources.collect::<Result<_, Error>>()?, binaries })
     }
 
     /// The Packages of each layer. Their states are kept, for downloads.

@@ -36,10 +36,10 @@ fn code_objects_read_as_the_tools_read_them() {
 
 fn census_of(inspection: &Value) -> Census {
     let mut census = Census::new();
-    let objects = inspection["facts"]["subjects"][0]["contents"]["code_objects"].as_array();
-    for object in objects.into_iter().flatten() {
-        let processor = all(r"(gfx[\w-]+)", &object.to_string()).remove(0);
-        *census.entry((processor, object["code"]["version"].as_u64().unwrap())).or_default() += 1;
+    for group in inspection["packages"][0]["code_objects"].as_array().unwrap() {
+        let key =
+            (group["target"].as_str().unwrap().to_owned(), group["version"].as_u64().unwrap());
+        *census.entry(key).or_default() += group["count"].as_u64().unwrap() as usize;
     }
     census
 }

@@ -22,8 +22,14 @@ const NOT_FOR_DEVICE: &[&str] = &[
 /// With `-cc1`, one run makes code for one triple, whatever its language.
 const NO_OFFLOAD: &[&str] =
     &["--offload-host-only", "--cuda-host-only", "-cc1", "-fc1", "-foffload=disable"];
+const RESUME_OFFLOAD: &[&str] = &[
+    "--offload-host-device",
+    "--offload-device-only",
+    "--cuda-compile-host-device",
+    "--cuda-device-only",
+];
 const COMPILE_ONLY: &[&str] = &["-c", "-S", "-emit-llvm", "-emit-llvm-bc", "-emit-obj", "--genco"];
-const SOURCE_SUFFIXES: &str = "c cc cpp cxx cl clcpp cu hip ll f f90 f95 f03 f08";
+const SOURCE_SUFFIXES: &str = "c cc cpp cxx c++ cl clcpp cu hip ll f for ftn f90 f95 f03 f08";
 const OFFLOAD_OPTIONS: &[&str] = &[
     "--offload",
     "--offload-arch",
@@ -35,6 +41,8 @@ const OFFLOAD_OPTIONS: &[&str] = &[
 ];
 /// These take a GPU's name only together with HIP, CUDA, SYCL or OpenMP.
 const PLAIN_CLANGS: &[&str] = &["clang", "clang++", "amdclang", "amdclang++"];
+/// These make code for the host alone, unless the line shows otherwise.
+const GCCS: &[&str] = &["cc", "c++", "gcc", "g++", "gfortran"];
 const COMPILERS: &str =
     "cc c++ gcc g++ gfortran clang clang++ flang amdclang amdclang++ hipcc nvcc icpx icx";
 /// These print or pass on a command line, and compile nothing themselves.
@@ -82,28 +90,40 @@ impl Invocation {
     /// A program of any other name is a compiler if its options ask for a target or a GPU.
     fn of_command(command: &[String]) -> Option<Self> {
         let programs = command.iter().take_while(|word| !word.starts_with('-'));
+        // `cmake -E` runs the command that follows.
+        let is_launcher =
+            command.iter().find(|word| word.starts_with('-')).is_some_and(|it| it == "-E");
         if programs.filter_map(|word| word.rsplit('/').next()).any(|it| NO_COMPILERS.contains(&it))
+            && !is_launcher
         {
             return None;
         }
         let named = command
             .iter()
             .enumerate()
+            .filter(|&(index, _)| !is_value(command, index))
             .find_map(|(index, word)| Some((compiler(word)?, &command[index + 1..])));
         let ((prefix, program), arguments) = named.unwrap_or((("", ""), command));
         let has = |test: fn(&str) -> bool| arguments.iter().any(|word| test(word));
         let compiles = has(is_source) || has(|word| COMPILE_ONLY.contains(&word));
         // Objects after the options of a link may come from a response file too.
         let may_compile = named.is_some() && has(|word| word.starts_with('@') && word.len() > 1);
-        let is_link = has(|word| word == "-shared" || word.ends_with(".o") || word.ends_with(".a"));
+        let is_object = |pair: &[String]| {
+            pair[0] != "-o" && (pair[1].ends_with(".o") || pair[1].ends_with(".a"))
+        };
+        let is_link = has(|word| word == "-shared") || command.windows(2).any(is_object);
         if !compiles && (!may_compile || is_link) {
             return None;
         }
         let mut invocation = Invocation::of_arguments(program, arguments);
         let is_targeted = invocation.target.is_some() || !invocation.offload.is_empty();
-        let has_options = !invocation.options.is_empty() && has(|word| word == "-c");
+        let has_options = (!invocation.options.is_empty() || invocation.has_response_file)
+            && has(|word| word == "-c");
+        let is_for_host =
+            GCCS.contains(&program) && (prefix.is_empty() || prefix.contains("linux"));
+        invocation.has_response_file &= is_targeted || !is_for_host;
         invocation.target = invocation.target.or((!prefix.is_empty()).then(|| prefix.to_owned()));
-        (named.is_some() || (has(is_source) && (is_targeted || has_options))).then_some(invocation)
+        (named.is_some() || is_targeted || (has(is_source) && has_options)).then_some(invocation)
     }
 
     fn of_arguments(program: &str, arguments: &[String]) -> Self {
@@ -111,7 +131,8 @@ impl Invocation {
         let (mut may_offload, mut has_language) = (true, false);
         let mut words = arguments.iter().map(String::as_str).filter(|word| *word != "-Xclang");
         while let Some(word) = words.next() {
-            may_offload &= !NO_OFFLOAD.contains(&word);
+            may_offload =
+                (may_offload || RESUME_OFFLOAD.contains(&word)) && !NO_OFFLOAD.contains(&word);
             has_language |= word.starts_with("-x");
             if NOT_FOR_DEVICE.contains(&word) {
                 words.next();
@@ -157,7 +178,12 @@ impl<'a> Draft<'a> {
             ("-fno-sycl", _) => drop(languages.remove("sycl")),
             ("-foffload" | "-foffload-options", _) => self.take_for_gcc(value),
             _ if OFFLOAD_OPTIONS.contains(&name) => {
-                self.gpus.extend(value.split(',').map(str::to_owned))
+                // OpenMP can offload to the CPU too.
+                self.gpus
+                    .extend(value.split(',').filter(|it| !it.contains("-linux")).map(str::to_owned))
+            }
+            ("--no-offload-arch" | "--no-cuda-gpu-arch", _) => {
+                self.gpus.retain(|gpu| !value.split(',').any(|it| it == gpu || it == "all"))
             }
             _ if name.ends_with("-map") || name.ends_with("-dir") || name.ends_with("-name") => {}
             _ if ["-f", "-m", "-O", "-g", "-cl-", "-stack-", "-D_", "-U_", "-Wp,"]
@@ -201,6 +227,12 @@ impl<'a> Draft<'a> {
         self.invocation.offload.append(&mut self.gpus);
         Invocation { options, options_by_gpu, ..self.invocation }
     }
+}
+
+/// Whether a word belongs to the option before it, as in `-x c++` or `-I /opt/gcc`.
+fn is_value(command: &[String], index: usize) -> bool {
+    let before = index.checked_sub(1).map(|index| command[index].as_str());
+    before.is_some_and(|word| word.starts_with('-') && word != "--" && !word.contains('='))
 }
 
 fn is_source(word: &str) -> bool {
