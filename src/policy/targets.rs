@@ -76,12 +76,20 @@ impl Targets {
         one == other || holds(one, other) || holds(other, one)
     }
 
-    /// Whether each GPU that runs code for `wanted` finds its code among `built`.
-    pub fn serves(&self, built: &BTreeSet<String>, wanted: &str) -> bool {
-        let has_code = |processor: &str| built.iter().any(|target| self.overlap(target, processor));
-        match self.families.get(wanted) {
-            Some(family) => family.iter().all(|processor| has_code(processor)),
-            None => has_code(wanted),
+    /// The GPUs that run code for `wanted` and find none among `built`. A family that is missing
+    /// as a whole goes by its own name.
+    pub fn unserved<'a>(&'a self, wanted: &'a str, built: &BTreeSet<String>) -> Vec<&'a str> {
+        let lacks = |processor: &&str| !built.iter().any(|target| self.overlap(target, processor));
+        match lacks(&wanted) {
+            true => vec![wanted],
+            false => self
+                .families
+                .get(wanted)
+                .into_iter()
+                .flatten()
+                .map(String::as_str)
+                .filter(lacks)
+                .collect(),
         }
     }
 

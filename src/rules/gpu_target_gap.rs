@@ -52,8 +52,8 @@ fn check(context: &RuleContext, output: &mut RuleOutput) {
                 used.map(|object| targets.processor_of(object)).collect();
             let serves_all =
                 contents().flat_map(|it| &it.spirv).any(|module| module.place.image().is_some());
-            let lacking: Vec<&String> =
-                own.iter().filter(|one| !targets.serves(&theirs, one)).collect();
+            let lacking: Vec<&str> =
+                own.iter().flat_map(|one| targets.unserved(one, &theirs)).collect();
             if theirs.is_empty()
                 || serves_all
                 || lacking.is_empty()
@@ -62,7 +62,8 @@ fn check(context: &RuleContext, output: &mut RuleOutput) {
                 continue;
             }
             let mut objects = root.package.contents().code_objects.iter();
-            let sample = objects.find(|object| targets.processor_of(object) == *lacking[0]);
+            let sample =
+                objects.find(|object| targets.overlap(&targets.processor_of(object), lacking[0]));
             let names = listed(lacking);
             output.observe(
                 Observation::new(

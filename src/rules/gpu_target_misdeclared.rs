@@ -33,7 +33,7 @@ fn check(context: &RuleContext, output: &mut RuleOutput) {
             .filter_map(|name| name.split(':').next())
             .filter(|it| it.starts_with("gfx"))
             .collect();
-        let promised = listed(declared.iter().filter(|it| !targets.serves(&built, it)));
+        let promised = listed(declared.iter().flat_map(|it| targets.unserved(it, &built)));
         let built: Vec<&str> = built.iter().map(String::as_str).collect();
         let is_declared = |one: &str| declared.iter().any(|other| targets.overlap(one, other));
         let promised = Some(promised).filter(|_| contents.is_complete(&[Fact::CodeObjects]));

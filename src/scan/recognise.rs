@@ -92,10 +92,12 @@ pub fn other_machine_code(head: &[u8]) -> Option<&'static str> {
     match elf::machine(head) {
         Some(EM_CUDA) => Some("an NVIDIA cubin"),
         Some(EM_INTELGT) => Some("an Intel GPU binary"),
-        _ => head
-            .strip_prefix(FAT_BINARY_MAGIC)?
-            .starts_with(b"\x01\x00\x10\x00")
-            .then_some("an NVIDIA fat binary"),
+        // A version, the header's size and a small total size follow. clang's code holds the first two.
+        _ => matches!(
+            head.strip_prefix(FAT_BINARY_MAGIC)?,
+            [1, 0, 16, 0, _, _, _, _, 0, 0, 0, 0, ..]
+        )
+        .then_some("an NVIDIA fat binary"),
     }
 }
 

@@ -126,7 +126,7 @@ fn text_and_stray_magic_numbers_are_not_listed() {
     check_file(gzip(b"A changelog.\n")).passes();
     check_file("target triple = \"x86_64-pc-linux-gnu\"\n").passes();
     // LLVM's own code holds these as constants.
-    let constants = b"\x10\xff\x10\xad\x01\0\0\0\x48\0\0\0\0\0\0\0\x48\x89\x44\x24\x10\x48\x8b\x7c CCOB\0__CLANG_OFFLOAD_BUNDLE__\0";
+    let constants = b"\x10\xff\x10\xad\x01\0\0\0\x48\0\0\0\0\0\0\0\x48\x89\x44\x24\x10\x48\x8b\x7c \x50\xed\x55\xba\x01\0\x10\0\x48\x89\x44\x24\x10\x48\x8b\x7c CCOB\0__CLANG_OFFLOAD_BUNDLE__\0";
     check_file([&elf("plain")[..], constants, &[0x90; 64]].concat()).passes();
 }
 

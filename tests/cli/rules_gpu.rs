@@ -78,7 +78,8 @@ fn a_needed_library_has_code_for_each_target_of_its_user() {
     with_helper(&[]).passes();
     let generic = with_code(user().without("gfx1100"), &["gfx11-generic-v6"]);
     check(&[generic, with_code(helper.clone(), &["gfx900-v4", "gfx1100-v5"])])
-        .fires(RULE, "warning");
+        .fires(RULE, "warning")
+        .says("has code for gfx1101, gfx1102");
     let data =
         with_code(Deb::new("libhelper-data", "all").field("Source", "libhelper1"), &["gfx900-v4"]);
     check(&[user(), helper.clone().depends("libhelper-data"), data]).fires(RULE, "warning");
@@ -106,6 +107,13 @@ fn bitcode_for_a_cpu_is_in_a_package_of_that_architecture() {
     holding("all").fires("bitcode-wrong-architecture", "error");
     holding("arm64").fires("bitcode-wrong-architecture", "error");
     holding("amd64").passes();
+    let with_both = |name| {
+        let deb =
+            Deb::new(name, "amd64").depends("libllvm14").file("usr/lib/a.bc", bitcode("amd64-6"));
+        check(&[deb.file("usr/lib/b.bc", bitcode("armhf-6"))])
+    };
+    with_both("cross-compiler").passes();
+    with_both("libpocl2").fires("bitcode-wrong-architecture", "error");
 }
 
 #[test]
