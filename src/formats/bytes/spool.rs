@@ -1,7 +1,7 @@
 //! Gives random access to a streamed file in bounded memory.
 
 use std::cell::{Cell, RefCell};
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 
 use super::Region;
 use super::ends::Ends;
@@ -42,6 +42,7 @@ impl Spool {
         read: impl FnOnce(Region) -> Result<()>,
     ) -> Result<()> {
         self.with_buffer(|buffer| {
+            buffer.resize(IN_MEMORY, 0);
             let ends = Ends::new(content, buffer, KEPT_AT_THE_START);
             let result = read(Region::of(&ends, size));
             self.has_lost_bytes.set(self.has_lost_bytes() || ends.has_lost_bytes());
@@ -61,36 +62,26 @@ impl Spool {
         read: impl FnOnce(Region) -> Result<()>,
     ) -> Result<()> {
         self.with_buffer(|buffer| {
-            let length = fill(&mut content, buffer)?;
-            if length < buffer.len() {
-                return read(Region::from(&buffer[..length]));
+            buffer.clear();
+            if content.by_ref().take(IN_MEMORY as u64).read_to_end(buffer)? < IN_MEMORY {
+                return read(Region::from(buffer.as_slice()));
             }
             // The file has no name, so not even a crash leaves it behind.
             let mut file = tempfile::tempfile().map_err(Fault::NoRoom)?;
             file.write_all(buffer).map_err(Fault::NoRoom)?;
-            while let length @ 1.. = fill(&mut content, &mut buffer[..COPY_CHUNK])? {
+            while let length @ 1.. = content.read(&mut buffer[..COPY_CHUNK])? {
                 file.write_all(&buffer[..length]).map_err(Fault::NoRoom)?;
             }
             read(Region::of_file(&file)?)
         })
     }
 
-    fn with_buffer(&self, work: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
-        // Zeroed pages cost nothing until content arrives in them.
-        let mut buffer = self.free.borrow_mut().pop().unwrap_or_else(|| vec![0; IN_MEMORY]);
+    fn with_buffer(&self, work: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
+        // Reserved pages cost nothing until content arrives in them.
+        let mut buffer =
+            self.free.borrow_mut().pop().unwrap_or_else(|| Vec::with_capacity(IN_MEMORY));
         let result = work(&mut buffer);
         self.free.borrow_mut().push(buffer);
         result
     }
-}
-
-/// Reads until `buffer` is full or `content` ends.
-fn fill(content: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
-    let mut length = 0;
-    while length < buffer.len()
-        && let more @ 1.. = content.read(&mut buffer[length..])?
-    {
-        length += more;
-    }
-    Ok(length)
 }
