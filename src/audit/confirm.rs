@@ -32,10 +32,20 @@ pub fn generic_commands(rule: &Rule) -> Vec<String> {
     filled(&template, &sample, rule.judges_packages().then(|| "PACKAGE.deb".to_owned()))
 }
 
-/// The command that fetches a package into the current folder.
-pub fn download_command(PackageRef { package, architecture, version, .. }: &PackageRef) -> String {
-    let qualifier = if architecture == ALL { String::new() } else { format!(":{architecture}") };
-    format!("apt-get download {}", quoted(&format!("{package}{qualifier}={version}")))
+/// The command that fetches what the commands for `sample` read: its package, or else the packaging
+/// of `subject`.
+pub fn download_command(sample: &Sample, subject: &PackageRef) -> Option<String> {
+    if let Some(PackageRef { package, architecture, version, .. }) = &sample.package {
+        let qualifier = if architecture == ALL { "" } else { &format!(":{architecture}") };
+        let wanted = quoted(&format!("{package}{qualifier}={version}"));
+        return Some(format!("apt-get download {wanted}"));
+    }
+    let PackageRef { source, source_version, .. } = subject;
+    let is_packaging = sample.place.as_ref().is_some_and(|it| it.path.starts_with("debian/"));
+    (is_packaging && !source_version.is_empty()).then(|| {
+        let wanted = quoted(&format!("{source}={source_version}"));
+        format!("apt-get source --only-source {wanted} && cd ./*/")
+    })
 }
 
 /// apt keeps the epoch in a file's name, and dpkg-deb leaves it out.
@@ -128,6 +138,7 @@ fn decompressor(compression: Compression) -> &'static str {
         Compression::Xz | Compression::Lzma => "xzcat",
         Compression::Zstd => "zstdcat",
         Compression::Bzip2 => "bzcat",
+        Compression::Zip => "funzip",
         Compression::Zlib => "perl -MCompress::Zlib -0777 -ne 'print uncompress($_)'",
     }
 }

@@ -46,7 +46,7 @@ pub struct Finding {
     pub(crate) confirm: Vec<String>,
     pub(crate) references: Vec<String>,
     pub(crate) fingerprint: String,
-    /// The command that fetches the package on which `confirm` runs.
+    /// The command that fetches what `confirm` reads.
     #[serde(skip)]
     pub(crate) download: Option<String>,
     #[serde(skip)]
@@ -76,6 +76,7 @@ impl Finding {
     /// With `sets_severity`, the policy gives all findings of the rule one level.
     pub(super) fn new(rule: &Rule, observation: Observation, sets_severity: bool) -> Self {
         let subject = reported_on(&observation.involved).cloned().unwrap_or_default();
+        let download = confirm::download_command(&observation.sample, &subject);
         let is_stack_wide = observation.stack_wide.is_some();
         let architecture = observation.stack_wide.unwrap_or(subject.architecture);
         let owner = if is_stack_wide { "" } else { &subject.package };
@@ -86,7 +87,7 @@ impl Finding {
             breaks: observation.breaks.unwrap_or_else(|| rule.breaks.to_owned()),
             suite: subject.suite,
             fixed_in: rule.fixed_in,
-            download: observation.sample.package.as_ref().map(confirm::download_command),
+            download,
             package: subject.package,
             architecture,
             message: observation.message,

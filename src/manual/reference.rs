@@ -29,10 +29,9 @@ Files are told by their content, whatever their names.
 | Host code | ELF, with the device code in its sections and data |
 | Containers | ar, tar, zip, gzip, xz, bzip2, zstd, clang offload bundles (plain and compressed), LLVM offload binaries |
 
-Containers may be nested. Inside an ELF file or a module's constants, all but ar, tar and zip are
-found by a search.
-Bitcode is tested from LLVM 6 to 23. Unknown blocks, records and attribute kinds of a later LLVM
-are passed over.
+Containers may be nested. ELF files, a module's constants and binary files in no known format are
+searched for device code, plain or compressed. Bitcode is tested from LLVM 6 to 23. Unknown blocks,
+records and attribute kinds of a later LLVM are passed over.
 
 ## What is unchecked
 
@@ -44,7 +43,8 @@ textual IR, and whatever passes a limit inside a file.
 
 - The bodies of functions in bitcode, and the instructions of code objects. Damage inside one goes
   unnoticed, though the compressor's checksum still covers every byte.
-- A file in no known format. Device code behind a private header or a cipher is not found.
+- More than the first 8 KiB of text, or of compressed data that starts in no known format.
+- Device code that is encrypted, or packed in a way that has no magic number, such as bare zlib.
 - The attributes of SPIR-V modules, which cannot express host hardening.
 - Paths that a driver puts together at run time, unless the policy describes them.
 - The signature of a .changes, since an audit comes before signing.

@@ -8,7 +8,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use regex::bytes::Regex;
 
 use super::recognise::FAT_BINARY_MAGIC;
-use crate::formats::containers::{offload_binary, offload_bundle};
+use crate::formats::containers::{offload_binary, offload_bundle, zip_archive};
 use crate::formats::device::{bitcode, spirv};
 use crate::formats::host::elf;
 use crate::formats::{Region, Result, lossy};
@@ -30,6 +30,7 @@ static STARTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         offload_bundle::COMPRESSED_MAGIC,
         offload_binary::MAGIC,
         FAT_BINARY_MAGIC,
+        zip_archive::MAGIC,
         // gzip without and with a name, xz, zstd and bzip2.
         b"\x1f\x8b\x08\x00",
         b"\x1f\x8b\x08\x08",

@@ -8,7 +8,7 @@ use super::recognise::{device_text, other_machine_code};
 use super::{Bytes, Scanner, carve};
 use crate::facts::{Damage, Fact, Place, SpirvModule, Step};
 use crate::formats::containers::compression::Compression;
-use crate::formats::containers::{offload_binary, offload_bundle};
+use crate::formats::containers::{offload_binary, offload_bundle, zip_archive};
 use crate::formats::device::bitcode::{self, Parsed};
 use crate::formats::device::code_object::{self, EM_AMDGPU};
 use crate::formats::device::spirv;
@@ -113,6 +113,7 @@ impl Scanner<'_> {
             () if offload_bundle::opens(head) => Part::Bundle,
             () if offload_bundle::opens_compressed(head) => Part::CompressedBundle,
             () if offload_binary::opens(head) => Part::OffloadBinary,
+            () if zip_archive::opens_deflated_entry(head) => Part::Compressed(Compression::Zip),
             () if Compression::of_content(head) != Compression::None => {
                 Part::Compressed(Compression::of_content(head))
             }

@@ -105,7 +105,13 @@ impl<'a> Scanner<'a> {
             let text = &head[..head.len().min(limits::PATH.value() as usize)];
             self.store.contents.texts.insert(place.path.clone(), lossy(text));
         }
-        let Some(content) = Content::of(&head, self.probes) else { return Ok(()) };
+        // A search costs little, unless the data must be decompressed for it alone.
+        let is_searched = head.contains(&0) && !matches!(bytes, Bytes::Stream(_, None));
+        let Some(content) =
+            Content::of(&head, self.probes).or(is_searched.then_some(Content::Data))
+        else {
+            return Ok(());
+        };
         let mut whole = None;
         let bytes = match bytes {
             Bytes::Stream(stream, size) => {
@@ -125,6 +131,8 @@ impl<'a> Scanner<'a> {
             Content::Offloading => {
                 bytes.region(self.spool, Some(u64::MAX), |file| self.offloading(place, file))
             }
+            Content::Data => bytes
+                .region(self.spool, Some(u64::MAX), |file| self.search(place, file, &[]).map(drop)),
             Content::HostElf => {
                 bytes.region(self.spool, elf::dynamic_offset(&head), |file| self.host(place, file))
             }

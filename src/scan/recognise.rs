@@ -53,6 +53,8 @@ pub enum Content {
     /// Offload bundles, offload binaries or code objects, one after the other.
     Offloading,
     HostElf,
+    /// Binary, and in no known format.
+    Data,
     /// Known, and not read. It leaves these facts incomplete.
     Unread(&'static [Fact], &'static str),
 }

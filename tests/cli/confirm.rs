@@ -24,7 +24,8 @@ fn commands_reach_a_module_at_any_place() {
     let embedded = [elf("plain"), container("hardened-v3.ccob")].concat();
     let nested = gzip(&ar_archive(&[("kernels.o", &embedded)]));
     let joined = [bitcode("amdgcn-14"), hardened()].concat();
-    for content in HARDENED.map(container).into_iter().chain([nested, joined]) {
+    let zipped = [elf("plain"), container("hardened.zip")].concat();
+    for content in HARDENED.map(container).into_iter().chain([nested, joined, zipped]) {
         confirms_hardening(holding(content));
     }
     confirms_hardening(holding("").file("usr/lib/größe 'a'.bc", hardened()));

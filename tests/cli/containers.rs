@@ -141,7 +141,7 @@ fn flags_that_dwz_moved_to_a_shared_file_are_found() {
 #[test]
 fn a_compressed_module_inside_a_library_is_found_and_compressed_text_is_not_listed() {
     let inside = |part: &[u8]| check_file([&elf("plain"), part, b"more data"].concat());
-    for name in ["hardened.gz", "hardened.xz", "hardened.zst", "hardened.bz2", "hardened.tar.gz"] {
+    for name in HARDENED {
         assert_eq!(
             inside(&container(name)).fires(RULE, "error").json()["unchecked"],
             json!([]),
@@ -149,7 +149,8 @@ fn a_compressed_module_inside_a_library_is_found_and_compressed_text_is_not_list
         );
     }
     inside(&gzip(b"A help text.")).passes();
-    inside(b"\x28\xb5\x2f\xfd \x1f\x8b\x08\x00 BZh91 \xfd7zXZ\0").passes();
+    inside(b"\x28\xb5\x2f\xfd \x1f\x8b\x08\x00 BZh91 \xfd7zXZ\0 PK\x03\x04\x14\0\0\0\x08\0")
+        .passes();
 }
 
 #[test]
@@ -158,4 +159,29 @@ fn gzip_may_have_several_members_and_padding() {
     let (front, back) = module.split_at(1000);
     check_file([gzip(front), gzip(back), vec![0; 512]].concat()).fires(RULE, "error");
     check_file([gzip(b"A changelog."), vec![0; 512]].concat()).passes();
+}
+
+#[test]
+fn binary_data_in_no_known_format_is_searched() {
+    for prefix in [&b"#!/usr/bin/python3\n"[..], b"KERNELS\0"] {
+        for part in [container("hardened.zip"), bitcode("amdgcn-14-ssp")] {
+            check_file([prefix, &part].concat()).fires(RULE, "error");
+        }
+    }
+    let mut random = fastrand::Rng::with_seed(9);
+    check_file(Vec::from_iter((0..1 << 20).map(|_| random.u8(..)))).passes();
+}
+
+#[test]
+fn lzma_is_read_whether_or_not_its_header_has_the_size() {
+    use liblzma::stream::{LzmaOptions, Stream};
+
+    let module = bitcode("amdgcn-14-ssp");
+    let stream = Stream::new_lzma_encoder(&LzmaOptions::new_preset(1).unwrap()).unwrap();
+    let mut packed = Vec::new();
+    liblzma::read::XzEncoder::new_stream(&module[..], stream).read_to_end(&mut packed).unwrap();
+    check_file(packed.clone()).fires(RULE, "error");
+    packed[5..13].copy_from_slice(&(module.len() as u64).to_le_bytes());
+    check_file(packed).fires(RULE, "error");
+    check_file([93u32, 1, 0, 0, 7].map(u32::to_le_bytes).concat()).passes();
 }

@@ -173,3 +173,13 @@ fn a_value_that_a_condition_may_replace_is_unchecked_unless_none_agrees() {
     either(18, 19).is_clean().leaves_unchecked("source-llvm-pins-disagree", "debian/rules:1");
     either(17, 18).finds(&DISAGREE);
 }
+
+#[test]
+fn a_draft_about_the_packaging_fetches_the_source() {
+    let sandbox = tree(&text("source-control"), &text("rules").replace("= 18", "= 17"));
+    sandbox.write("src/debian/changelog", "mesa (1:25.0-1) unstable; urgency=low\n");
+    sandbox
+        .run("check src --format bts")
+        .says("apt-get source --only-source mesa=1:25.0-1 && cd ./*/\n")
+        .says("debian/rules");
+}

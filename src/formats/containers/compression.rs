@@ -5,6 +5,7 @@ use std::io::{self, BufRead, Read};
 use flate2::bufread::GzDecoder;
 use liblzma::stream::{Action, Error as XzError, MtStreamBuilder, Status, Stream};
 
+use super::zip_archive;
 use crate::limits::Limit;
 
 /// liblzma counts its own state against the limit, beside the window.
@@ -22,6 +23,8 @@ pub enum Compression {
     Lzma,
     /// Only in compressed offload bundles and ELF sections.
     Zlib,
+    /// One deflated entry of a zip archive, with its header.
+    Zip,
 }
 
 impl Compression {
@@ -44,7 +47,12 @@ impl Compression {
             // pzstd starts with a skippable frame.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Compression::Zstd,
             [b'B', b'Z', b'h', b'1'..=b'9', b'1' | 0x17, ..] => Compression::Bzip2,
-            [0x5d, 0, 0, _, _, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, ..] => {
+            // lzma has no magic number: the usual properties, a window, and a size if it is known.
+            [0x5d, 0, 0, low, high, size @ ..]
+                if u16::from_le_bytes([*low, *high]).is_power_of_two()
+                    && (size.starts_with(&[0xff; 8])
+                        || matches!(size, [_, _, _, _, 0, 0, 0, 0, 0, 1..=0xff, ..])) =>
+            {
                 Compression::Lzma
             }
             _ => Compression::None,
@@ -62,6 +70,7 @@ impl Compression {
             Compression::None => return Ok(Box::new(input)),
             Compression::Gzip => return Ok(Box::new(Gzip(Some(GzDecoder::new(input))))),
             Compression::Zlib => return Ok(Box::new(flate2::bufread::ZlibDecoder::new(input))),
+            Compression::Zip => return Ok(Box::new(zip_archive::entry_decoder(input)?)),
             Compression::Bzip2 => return Ok(Box::new(bzip2::bufread::MultiBzDecoder::new(input))),
             Compression::Zstd => return Ok(Box::new(Zstd(zstd_decoder(input, window)?, window))),
             Compression::Xz => xz_stream(threads, window)?,
@@ -98,12 +107,15 @@ impl Compression {
             Compression::Bzip2 => "bzip2",
             Compression::Lzma => "lzma",
             Compression::Zlib => "zlib",
+            Compression::Zip => "zip",
         }
     }
 
     pub fn named(name: &str) -> Option<Self> {
         use Compression::*;
-        [None, Gzip, Xz, Zstd, Bzip2, Lzma, Zlib].into_iter().find(|known| known.name() == name)
+        [None, Gzip, Xz, Zstd, Bzip2, Lzma, Zlib, Zip]
+            .into_iter()
+            .find(|known| known.name() == name)
     }
 }
 
