@@ -44,6 +44,13 @@ pub fn summary(transition: &Transition) -> Vec<String> {
         count(Action::Upload),
         count(Action::Replace),
     )];
+    let waiting =
+        sources.iter().filter(|it| it.action == Action::Rebuild && !it.blockers.is_empty());
+    let waiting = listed(waiting.map(|source| &source.name));
+    lines.extend(
+        (!waiting.is_empty())
+            .then(|| format!("Hold back the nmu lines of blocked rebuilds: {waiting}.")),
+    );
     lines.extend(
         transition
             .to

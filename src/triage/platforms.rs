@@ -6,6 +6,12 @@ use regex::Regex;
 use serde::Serialize;
 
 const MOST_PLATFORMS: usize = 100;
+/// What `clinfo --raw` prints for the labels that matter.
+const RAW_LABELS: [(&str, &str); 3] = [
+    ("CL_PLATFORM_NAME", "Platform Name"),
+    ("CL_PLATFORM_VERSION", "Platform Version"),
+    ("#DEVICES", "Number of devices"),
+];
 
 /// A value ends at its line's end, or where a lost line break left the next label behind it.
 static LABEL: LazyLock<Regex> = LazyLock::new(|| {
@@ -23,6 +29,8 @@ pub struct Platform {
 
 /// clinfo describes each platform, and then names each again with its devices. `clinfo -l` only lists.
 pub fn platforms(text: &str) -> Vec<Platform> {
+    let text =
+        &RAW_LABELS.iter().fold(text.to_owned(), |text, (raw, label)| text.replace(raw, label));
     let labels: Vec<_> = LABEL.captures_iter(text).collect();
     let ends = labels.iter().skip(1).map(|next| next.get_match().start()).chain([text.len()]);
     let fields: Vec<(&str, &str)> = labels

@@ -23,6 +23,7 @@ fn a_flag_that_reaches_device_code_is_found() {
         "cmake -E env A=1 clang -target amdgcn-amd-amdhsa FLAG -c a.cl",
         "hipcc --offload-host-only --offload-host-device FLAG -c a.hip",
         "gcc -fopenmp -foffload=amdgcn-amdhsa FLAG -c a.c",
+        "gfortran -fopenacc -foffload=nvptx-none FLAG -c a.f90",
         "hipcc --offload-arch=gfx900 --offload-arch=gfx906 FLAG -Xarch_gfx906 -fno-stack-protector -c a.hip",
     ] {
         check_lines(line).fires(RULE, "warning");
@@ -34,6 +35,7 @@ fn a_flag_that_stays_with_the_host_is_not() {
     for line in [
         "mpicxx -x hip --offload-arch=gfx90a -Xarch_host FLAG -c a.cpp",
         "gcc -fopenmp -foffload=disable FLAG -c a.c",
+        "gcc -foffload=amdgcn-amdhsa FLAG -c a.c",
         "clang -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu FLAG -c a.c",
         "hipcc --offload-arch=gfx900,gfx906 --no-offload-arch=gfx900 FLAG -Xarch_gfx906 -fno-stack-protector -c a.hip",
         "hipcc --offload-arch=gfx906 FLAG -Xarch_gfx906 -fno-stack-protector -c a.hip",

@@ -82,6 +82,14 @@ fn each_source_has_its_level_action_and_blockers_without_a_download() {
 
 #[test]
 #[ignore = "needs apt and gpg"]
+fn a_rebuild_that_is_blocked_is_held_back() {
+    let hint = "Hold back the nmu lines of blocked rebuilds: blas, solver.";
+    assert!(!archive().run(&command("")).exits(0).stdout.contains("Hold back"));
+    archive().run(&command("").replace("--to 22", "--to 23")).says(hint);
+}
+
+#[test]
+#[ignore = "needs apt and gpg"]
 fn all_adds_a_source_that_holds_the_major_without_saying_so() {
     assert!(archive().json(&command("--all")).each("sources", "name").contains(&"static".into()));
 }

@@ -118,3 +118,25 @@ Number of devices      1
     triage("Unknown attribute kind (86) (Producer: 'LLVM16.0.6' Reader: 'LLVM 15.0.0git')")
         .says("15.0.0git");
 }
+
+#[test]
+fn clinfo_may_be_raw() {
+    let log = "\
+#PLATFORMS                      1
+  CL_PLATFORM_NAME              Clover
+  CL_PLATFORM_VERSION           OpenCL 1.1 Mesa 22.3.6
+
+[MESA/*]    CL_PLATFORM_NAME    Clover
+[MESA/*]  #DEVICES              0
+";
+    assert_eq!(triage(log).says("OpenCL 1.1 Mesa 22.3.6").each("platforms", "devices"), [0]);
+}
+
+#[test]
+fn a_hidden_stack_protector_symbol_is_the_gpus_unless_it_is_the_helper_of_i386() {
+    let causes = |symbol| {
+        triage(&format!("lld: error: undefined hidden symbol: {symbol}")).each("matches", "rule")
+    };
+    assert_eq!(causes("__stack_chk_fail"), ["gpu-bitcode-hardening"]);
+    assert!(causes("__stack_chk_fail_local").is_empty());
+}

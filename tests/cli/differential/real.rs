@@ -149,7 +149,7 @@ fn attribute_counts(text: &str) -> BTreeMap<String, u64> {
 
 fn compare_elf(text: &str, path: &str, ours: &Value) {
     let set = |pattern| json!(all(pattern, text).into_iter().collect::<BTreeSet<_>>());
-    assert_eq!(ours["needed"], set(r"\(NEEDED\).*\[(.*)\]"), "{path}");
+    assert_eq!(ours["needed"], json!(all(r"\(NEEDED\).*\[(.*)\]", text)), "{path}");
     assert_eq!(ours["soname"], json!(all(r"\(SONAME\).*\[(.*)\]", text).first()), "{path}");
     assert_eq!(ours["build_id"], json!(all(r"Build ID: (\w+)", text).first()), "{path}");
     assert_eq!(ours["symbol_versions"], set(r"  Name: (\S+)"), "{path}");

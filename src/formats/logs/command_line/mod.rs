@@ -39,8 +39,9 @@ const OFFLOAD_OPTIONS: &[&str] = &[
     "-fsycl-targets",
     "-fopenmp-targets",
 ];
-/// These take a GPU's name only together with HIP, CUDA, SYCL or OpenMP.
-const PLAIN_CLANGS: &[&str] = &["clang", "clang++", "amdclang", "amdclang++"];
+/// These take a GPU's name only together with HIP, CUDA, SYCL, OpenMP or OpenACC.
+const PLAIN_COMPILERS: &[&str] =
+    &["clang", "clang++", "amdclang", "amdclang++", "gcc", "g++", "gfortran"];
 /// These make code for the host alone, unless the line shows otherwise.
 const GCCS: &[&str] = &["cc", "c++", "gcc", "g++", "gfortran"];
 const COMPILERS: &str =
@@ -150,7 +151,7 @@ impl Invocation {
             }
         }
         let has_language = draft.has_openmp || !draft.invocation.offload.is_empty();
-        if !may_offload || (!has_language && PLAIN_CLANGS.contains(&program)) {
+        if !may_offload || (!has_language && PLAIN_COMPILERS.contains(&program)) {
             draft.invocation.offload.clear();
             draft.gpus.clear();
         }
@@ -168,7 +169,8 @@ impl<'a> Draft<'a> {
     fn take(&mut self, word: &str, gpu: Option<&'a str>) {
         let (name, value) = word.split_once('=').unwrap_or((word, ""));
         let languages = &mut self.invocation.offload;
-        self.has_openmp |= matches!(name, "-fopenmp" | "-fiopenmp" | "-fopenmp-targets");
+        self.has_openmp |=
+            matches!(name, "-fopenmp" | "-fiopenmp" | "-fopenmp-targets" | "-fopenacc");
         match (name, value) {
             ("-target" | "--target" | "-triple", _) => {
                 self.invocation.target = Some(value.to_owned())
