@@ -1,9 +1,11 @@
 //! Facts kept by the checksum of their package. No failure here stops an audit.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{BufReader, BufWriter};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 use std::{env, io};
@@ -16,12 +18,15 @@ use crate::scan::FACTS_VERSION;
 use crate::scan::probes::Plan;
 use crate::scratch;
 
+const FACTS: &str = "facts";
 const MOST_BYTES: u64 = 512 << 20;
 
 pub struct Cache {
     root: PathBuf,
     /// A digest of all else that shapes facts.
     variant: String,
+    /// Of the packages that it held at the first look.
+    sizes: OnceLock<HashSet<u64>>,
     has_grown: AtomicBool,
 }
 
@@ -31,7 +36,8 @@ impl Cache {
             |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
         let variant = checksum(format!("{FACTS_VERSION} {plan:?}").as_bytes());
-        Some(Cache { root: home.join("ocl-audit"), variant, has_grown: AtomicBool::new(false) })
+        let root = home.join("ocl-audit");
+        Some(Cache { root, variant, sizes: OnceLock::new(), has_grown: AtomicBool::new(false) })
     }
 
     pub fn folder(&self, name: &str) -> io::Result<PathBuf> {
@@ -39,13 +45,23 @@ impl Cache {
         fs::create_dir_all(&folder).map(|()| folder)
     }
 
-    fn entry(&self, sha256: &str) -> PathBuf {
-        self.root.join("facts").join(checksum(format!("{sha256} {}", self.variant).as_bytes()))
+    fn entry(&self, size: u64, sha256: &str) -> PathBuf {
+        let digest = checksum(format!("{sha256} {}", self.variant).as_bytes());
+        self.root.join(FACTS).join(format!("{size}.{digest}"))
+    }
+
+    /// Whether it is worth hashing a package of this size to look it up.
+    pub fn may_hold(&self, size: u64) -> bool {
+        let sizes = self.sizes.get_or_init(|| {
+            let entries = fs::read_dir(self.root.join(FACTS)).into_iter().flatten().flatten();
+            entries.filter_map(|entry| entry.path().file_stem()?.to_str()?.parse().ok()).collect()
+        });
+        sizes.contains(&size)
     }
 
     /// An entry is JSON in a zstd frame with a checksum.
-    pub fn get(&self, sha256: &str) -> Option<Package> {
-        let entry = File::open(self.entry(sha256)).ok()?;
+    pub fn get(&self, size: u64, sha256: &str) -> Option<Package> {
+        let entry = File::open(self.entry(size, sha256)).ok()?;
         let json = BufReader::new(zstd::Decoder::new(&entry).ok()?);
         let package =
             Package::try_from(serde_json::from_reader::<_, saved::Package>(json).ok()?).ok()?;
@@ -53,7 +69,7 @@ impl Cache {
         (package.sha256.as_deref() == Some(sha256)).then_some(package)
     }
 
-    pub fn put(&self, package: &Package) {
+    pub fn put(&self, size: u64, package: &Package) {
         let compressed = || -> io::Result<Vec<u8>> {
             let mut encoder = zstd::Encoder::new(Vec::new(), 1)?;
             encoder.include_checksum(true)?;
@@ -61,9 +77,10 @@ impl Cache {
             encoder.finish()
         };
         if let (Some(sha256), Ok(bytes), Ok(_)) =
-            (&package.sha256, compressed(), self.folder("facts"))
+            (&package.sha256, compressed(), self.folder(FACTS))
         {
-            let _ = scratch::write_atomically(&self.entry(sha256), |file| file.write_all(&bytes));
+            let _ =
+                scratch::write_atomically(&self.entry(size, sha256), |file| file.write_all(&bytes));
             self.has_grown.store(true, Ordering::Relaxed);
         }
     }
@@ -72,7 +89,7 @@ impl Cache {
 impl Drop for Cache {
     fn drop(&mut self) {
         if *self.has_grown.get_mut() {
-            evict(&self.root.join("facts"), MOST_BYTES);
+            evict(&self.root.join(FACTS), MOST_BYTES);
         }
     }
 }

@@ -3,18 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::kind::InputKind;
+use super::listing::Listing;
 use super::read_text;
 use crate::error::{Error, InFile};
 use crate::formats::packaging::upload::{self, ListedFile};
-
-/// What a .changes or a suite's index says that a file is.
-#[derive(Clone)]
-pub struct Listing {
-    pub size: u64,
-    pub sha256: String,
-    /// Who says so.
-    pub by: String,
-}
 
 #[derive(Default)]
 pub struct Upload {

@@ -6,6 +6,7 @@ mod gather;
 mod installed;
 mod kind;
 mod last_build;
+mod listing;
 mod log;
 mod paths;
 mod pool;

@@ -5,9 +5,10 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::changes::{self, Listing, Upload};
+use super::changes::{self, Upload};
 use super::kind::InputKind;
-use super::reader::{self, PackageFile, Reader};
+use super::listing::{self, Listing};
+use super::reader::{PackageFile, Reader};
 use super::source_tree::{self, OverrideFile, Packaging};
 use super::{last_build, log, read_text, source_package};
 use crate::error::{Error, InFile};
@@ -206,7 +207,7 @@ impl Collector {
         }
         for (file, listing) in &upload.buildinfos {
             regular_file(file)?;
-            reader::verify(file, listing.clone())?;
+            listing::verify(file, listing.clone())?;
             self.add_buildinfo(file)?;
             self.record(file, InputKind::Buildinfo.name(), true);
         }
@@ -235,7 +236,7 @@ impl Collector {
         let has_packaging = self.inventory.sources.iter().any(|tree| tree.name == upload.source);
         for (dsc, listing) in upload.source_packages.into_iter().filter(|_| !has_packaging) {
             let read = regular_file(&dsc)
-                .and_then(|_| reader::verify(&dsc, listing))
+                .and_then(|_| listing::verify(&dsc, listing))
                 .and_then(|()| source_package::read(&dsc));
             match read {
                 Ok(packaging) => {

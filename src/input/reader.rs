@@ -3,14 +3,12 @@
 use std::fs::File;
 use std::io::Read;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
-use sha2::{Digest, Sha256};
-
 use super::cache::Cache;
-use super::changes::Listing;
+use super::listing::{Listing, Verifier};
 use super::{Progress, Selection, pool};
 use crate::error::{Error, InFile};
 use crate::facts::Package;
@@ -23,8 +21,6 @@ use crate::policy::Policy;
 use crate::scan::Scanner;
 use crate::scan::probes::{Plan, Probes};
 use crate::words::counted;
-
-const HASH_CHUNK: usize = 256 << 10;
 
 pub struct Reader {
     pub cache: Option<Cache>,
@@ -81,25 +77,30 @@ impl Reader {
     pub fn read(&self, source: &PackageFile, threads: u32) -> formats::Result<Package> {
         let file = File::open(&source.path)?;
         let region = Region::of_file(&file)?;
+        let size = region.len();
         // A large file that is no package is refused before it is hashed.
         deb::check_magic(&region.peek(0, 8)?)?;
-        let sha256 = verified_sha256(region, &source.listings)?;
-        if let Some(package) = self.cache.as_ref().and_then(|cache| cache.get(&sha256)) {
-            self.progress.advance(region.len());
+        if let Some(cache) = self.cache.as_ref().filter(|cache| cache.may_hold(size))
+            && let Some(package) =
+                cache.get(size, &Verifier::new(region, &source.listings)?.finish()?)
+        {
+            self.progress.advance(size);
             return Ok(package);
         }
-        let input = Watched::new(region.reader(), |read| {
+        let mut verifier = Verifier::new(region, &source.listings)?;
+        let input = Watched::new(&mut verifier, |read| {
             read.inspect(|&length| self.progress.advance(length as u64))
         });
         let spool = Spool::default();
         let mut package = read_deb(input, threads, self.probes()?, &spool);
+        let sha256 = verifier.finish()?;
         if spool.has_lost_bytes() {
             package =
                 read_deb(region.reader(), threads, self.probes()?, &Spool::holding_everything());
         }
         let package = Package { sha256: Some(sha256), ..package? };
         if let Some(cache) = &self.cache {
-            cache.put(&package);
+            cache.put(size, &package);
         }
         Ok(package)
     }
@@ -125,31 +126,4 @@ pub fn read_deb(
         }
     })?;
     Ok(Package { contents: Some(scanner.finish()), ..package })
-}
-
-pub fn verify(path: &Path, listing: Listing) -> Result<(), Error> {
-    let file = File::open(path).in_file(path)?;
-    verified_sha256(Region::of_file(&file).in_file(path)?, &[listing]).map(drop).in_file(path)
-}
-
-fn verified_sha256(file: Region, listings: &[Listing]) -> formats::Result<String> {
-    if let Some(Listing { size, by, .. }) =
-        listings.iter().find(|listing| listing.size != file.len())
-    {
-        return Err(Fault::invalid(format!(
-            "its size is {} bytes, and {by} lists {size}",
-            file.len()
-        )));
-    }
-    let (mut hasher, mut input, mut chunk) = (Sha256::new(), file.reader(), vec![0; HASH_CHUNK]);
-    while let length @ 1.. = input.read(&mut chunk)? {
-        hasher.update(&chunk[..length]);
-    }
-    let sha256 = hex::encode(hasher.finalize());
-    match listings.iter().find(|listing| listing.sha256 != sha256) {
-        Some(Listing { by, .. }) => {
-            Err(Fault::invalid(format!("its SHA-256 checksum is not the one that {by} lists")))
-        }
-        None => Ok(sha256),
-    }
 }

@@ -6,7 +6,7 @@ use std::io::BufReader;
 use std::path::Path;
 
 use super::source_tree::{FILES, Packaging};
-use super::{changes, read_text, reader, text_of};
+use super::{changes, listing, read_text, text_of};
 use crate::error::{Error, InFile};
 use crate::formats::containers::compression::Compression;
 use crate::formats::containers::tarball::{self, Entry};
@@ -27,7 +27,7 @@ pub fn read(dsc: &Path) -> Result<Packaging, Error> {
     let file =
         file.ok_or_else(|| Error::new(dsc.display(), "it lists no file that holds debian/"))?;
     let (path, listing) = changes::beside(dsc, file);
-    reader::verify(&path, listing)?;
+    listing::verify(&path, listing)?;
     let texts = unpack(&path, has(file, ".diff."), has(file, ".debian.tar")).in_file(&path)?;
     Packaging::new(|name| {
         (format!("{}: debian/{name}", dsc.display()), texts.get(name).cloned().map(Ok))

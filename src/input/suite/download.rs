@@ -9,7 +9,7 @@ use super::Suites;
 use crate::error::Error;
 use crate::facts::Package;
 use crate::input::Progress as _;
-use crate::input::changes::Listing;
+use crate::input::listing::Listing;
 use crate::input::pool;
 use crate::input::reader::PackageFile;
 use crate::scratch::Folder;
@@ -46,7 +46,8 @@ impl Suites<'_> {
             .filter_map(|it| Some((it, offers.remove(it.sha256.as_ref()?)?)))
             .collect();
         let stored = pool::run(&vec![0; wanted.len()], reader.jobs, |index, _| {
-            reader.cache.as_ref()?.get(wanted[index].0.sha256.as_ref()?)
+            let (package, offer) = wanted[index];
+            reader.cache.as_ref()?.get(offer.size, package.sha256.as_ref()?)
         });
         let lacking: Vec<_> =
             wanted.iter().zip(&stored).filter(|(_, it)| it.is_none()).map(|(it, _)| *it).collect();
