@@ -81,7 +81,11 @@ fn write_fault(page: &mut Page, clusters: &[Cluster], report: &Report) {
         };
         let name = wording::identity(&finding.package, &finding.version, &cluster.architectures());
         page.gap();
-        page.paragraph(&format!("{name}{suite} has this fault: {}.", finding.message));
+        let fault = match finding.message.strip_prefix(&format!("{} ", finding.package)) {
+            Some(rest) => format!("it {rest}"),
+            None => finding.message.clone(),
+        };
+        page.paragraph(&format!("{name}{suite} has this fault: {fault}."));
     }
     if let Some(rule) =
         report.rules.iter().find(|rule| rule.id == first.rule && !rule.harm.is_empty())
