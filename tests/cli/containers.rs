@@ -185,3 +185,18 @@ fn lzma_is_read_whether_or_not_its_header_has_the_size() {
     check_file(packed).fires(RULE, "error");
     check_file([93u32, 1, 0, 0, 7].map(u32::to_le_bytes).concat()).passes();
 }
+
+#[test]
+fn what_a_zip_archive_hides_is_unchecked() {
+    let changed = |at: fn(&[u8]) -> usize, value| {
+        let mut zip = container("hardened.zip");
+        let at = at(&zip);
+        zip[at] = value;
+        check_file(zip)
+    };
+    changed(|_| 6, 1).leaves_unchecked(RULE, "encrypted");
+    changed(|zip| memchr::memmem::rfind(zip, b"PK\x01\x02").unwrap() + 10, 98)
+        .leaves_unchecked(RULE, "Ppmd");
+    let whole = container("hardened.zip");
+    check_file([&whole[..100], &whole].concat()).leaves_unchecked(RULE, "first entry");
+}

@@ -3,32 +3,65 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use flate2::bufread::DeflateDecoder;
-use scroll::{BE, LE, Pread};
+use rawzip::{CompressionMethod, ZipArchive};
 
-use crate::formats::{Fault, Region, Result};
+use super::compression::Compression;
+use crate::formats::{Fault, Region, Result, lossy};
 use crate::limits;
 
 pub const MAGIC: &[u8] = b"PK\x03\x04";
 /// An entry's header, without its name and extra field.
 const HEADER: usize = 30;
+const FLAGS: u64 = 6;
+const ENCRYPTED: u8 = 1;
+/// A record of the directory has a name, an extra field and a comment of up to 64 KiB each.
+const LONGEST_RECORD: usize = 200 << 10;
 
 /// Visits each file with its content, or with the reason why it cannot be opened.
 pub fn walk(
     file: Region,
     mut visit: impl FnMut(String, Result<&mut dyn Read>) -> Result<()>,
 ) -> Result<()> {
-    limits::ENTRIES.check(announced_entries(file)?)?;
-    let damaged = |cause| Fault::invalid(format!("{cause}"));
-    let mut archive = zip::ZipArchive::new(BufReader::new(file.reader())).map_err(damaged)?;
-    for index in 0..archive.len() {
-        let name = archive.name_for_index(index).and_then(|name| name.ok());
-        let name = name.unwrap_or_default().into_owned();
-        match archive.by_index(index) {
-            Ok(mut entry) => visit(name, Ok(&mut entry))?,
-            Err(cause) => visit(name, Err(damaged(cause)))?,
+    let damaged = |cause| Fault::invalid(format!("damaged zip archive ({cause})"));
+    let mut buffer = vec![0; LONGEST_RECORD];
+    let archive = ZipArchive::from_seekable(file.reader(), &mut buffer).map_err(damaged)?;
+    let mut records = archive.entries(&mut buffer);
+    let (mut count, mut lists_the_first) = (0u64, false);
+    while let Some(record) = records.next_entry().map_err(damaged)? {
+        count += 1;
+        limits::ENTRIES.check(count)?;
+        let start = record.local_header_offset();
+        lists_the_first |= start == 0;
+        let open = || -> Result<_> {
+            let entry = archive.get_entry(record.wayfinder()).map_err(damaged)?;
+            if file.slice(start, HEADER as u64)?.read(FLAGS, 1)?[0] & ENCRYPTED != 0 {
+                return Err(Fault::invalid("the entry is encrypted"));
+            }
+            let input = BufReader::new(entry.reader());
+            Ok(entry.verifying_reader(decoder(record.compression_method(), input)?))
+        };
+        let name = lossy(record.file_path().as_ref());
+        match open() {
+            Ok(mut content) => visit(name, Ok(&mut content))?,
+            Err(cause) => visit(name, Err(cause))?,
         }
     }
-    Ok(())
+    match lists_the_first {
+        true => Ok(()),
+        false => Err(Fault::invalid("the zip archive's directory lacks its first entry")),
+    }
+}
+
+fn decoder<'a>(method: CompressionMethod, input: impl BufRead + 'a) -> Result<Box<dyn Read + 'a>> {
+    let compression = match method {
+        CompressionMethod::Deflate => return Ok(Box::new(DeflateDecoder::new(input))),
+        CompressionMethod::Store => Compression::None,
+        CompressionMethod::Bzip2 => Compression::Bzip2,
+        CompressionMethod::Zstd => Compression::Zstd,
+        CompressionMethod::Xz => Compression::Xz,
+        _ => return Err(Fault::invalid(format!("the compression method {method:?} is not read"))),
+    };
+    Ok(compression.decoder(input, 1, limits::NESTED_WINDOW)?)
 }
 
 /// Whether the header of a deflated entry starts here. A search finds those one by one, as an
@@ -45,14 +78,4 @@ pub fn entry_decoder<R: BufRead>(mut input: R) -> io::Result<DeflateDecoder<R>> 
     let name_and_extra = name_low + extra_low + ((name_high + extra_high) << 8);
     io::copy(&mut input.by_ref().take(name_and_extra), &mut io::sink())?;
     Ok(DeflateDecoder::new(input))
-}
-
-/// The zip crate keeps every entry in memory. Only a zip64 record can announce more than 65,535.
-fn announced_entries(file: Region) -> io::Result<u64> {
-    const LONGEST_END: u64 = 66 << 10;
-    const ZIP64_END: u32 = 0x504b_0606;
-    let end =
-        file.peek(file.len().saturating_sub(LONGEST_END), LONGEST_END).map_err(io::Error::other)?;
-    let records = (0..end.len()).filter(|&at| end.pread_with(at, BE).ok() == Some(ZIP64_END));
-    Ok(records.filter_map(|at| end.pread_with(at + 32, LE).ok()).max().unwrap_or(0))
 }
