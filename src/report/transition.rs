@@ -6,7 +6,7 @@ use super::markdown::{Markdown, code};
 use super::text_layout::Page;
 use super::{Format, Run, html, json, without_home, wording};
 use crate::transition::{Action, Source, Transition};
-use crate::words::{counted, joined, listed};
+use crate::words::{abridged, counted, joined, listed};
 
 pub fn render(
     transition: &Transition,
@@ -46,7 +46,7 @@ pub fn summary(transition: &Transition) -> Vec<String> {
     )];
     let waiting =
         sources.iter().filter(|it| it.action == Action::Rebuild && !it.blockers.is_empty());
-    let waiting = listed(waiting.map(|source| &source.name));
+    let waiting = abridged(waiting.map(|source| &source.name), 5);
     lines.extend(
         (!waiting.is_empty())
             .then(|| format!("Hold back the nmu lines of blocked rebuilds: {waiting}.")),

@@ -17,6 +17,8 @@ pub struct Suite<'a> {
     /// By architecture.
     pub binaries: Vec<(&'a str, Index<'a>)>,
     catalogue: &'a Catalogue,
+    /// The majors of the packages that the policy does not know by name, as the index shows them.
+    majors: HashMap<&'a str, Major>,
     fronts: HashMap<&'a str, Front<'a>>,
 }
 
@@ -50,36 +52,59 @@ impl<'a> Suite<'a> {
             to: request.to,
             binaries,
             catalogue,
+            majors: HashMap::new(),
             fronts: HashMap::new(),
         };
-        let front = |entry: Entry<'a>| {
-            let builds_with = |name: &&str| {
-                suite.is_old(name) && catalogue.patterns(List::BuildTools).matches(name)
+        let entries = Vec::from_iter(suite.binaries.iter().flat_map(|(_, it)| newest(&it.entries)));
+        // A package is named for a major if it is of that LLVM's source, or builds with that LLVM.
+        let major_in_name = |entry: &Entry<'a>| {
+            let named = |major: &Major| entry.name.contains(&major.to_string());
+            let major = [Some(suite.from), suite.to].into_iter().flatten().find(named)?;
+            let is_of_it = match suite.is_llvms_own(entry) {
+                true => suite.major_of(entry.source()) == Some(major),
+                false => {
+                    suite.brings(entry, major).is_some() && suite.ends_with(entry.source(), major)
+                }
             };
-            let brings = entry
-                .names_in(DEPENDS)
-                .find(builds_with)
-                .filter(|_| suite.major_of(entry.name).is_none())?;
-            let is_llvms_own = catalogue.patterns(List::ToolchainSources).matches(entry.source());
-            Some((entry.name, Front { brings, is_llvms_own }))
+            is_of_it.then_some((entry.name, major))
         };
-        suite.fronts = suite
-            .binaries
-            .iter()
-            .flat_map(|(_, index)| newest(&index.entries))
-            .filter_map(front)
-            .collect();
+        suite.majors = entries.iter().filter_map(major_in_name).collect();
+        let front = |entry: &Entry<'a>| {
+            let brings =
+                suite.brings(entry, suite.from).filter(|_| suite.major_of(entry.name).is_none())?;
+            Some((entry.name, Front { brings, is_llvms_own: suite.is_llvms_own(entry) }))
+        };
+        suite.fronts = entries.iter().filter_map(front).collect();
         suite
     }
 
+    fn is_llvms_own(&self, entry: &Entry) -> bool {
+        self.catalogue.patterns(List::ToolchainSources).matches(entry.source())
+    }
+
+    /// The dependency through which others build with `major`.
+    fn brings(&self, entry: &Entry<'a>, major: Major) -> Option<&'a str> {
+        let number = major.to_string();
+        entry.names_in(DEPENDS).find(|name| {
+            name.contains(&number)
+                && self.major_of(name) == Some(major)
+                && (self.catalogue.patterns(List::BuildTools).matches(name)
+                    || self.is_llvms_own(entry))
+        })
+    }
+
+    /// Whether a source's name ends with the major, and that is no version of its own.
+    fn ends_with(&self, source: &str, major: Major) -> bool {
+        source.ends_with(&format!("-{major}"))
+            && !self.catalogue.patterns(List::NumberedSources).matches(source)
+    }
+
     pub fn major_of(&self, name: &str) -> Option<Major> {
-        self.catalogue.major_of_package(name)
+        self.catalogue.major_of_package(name).or_else(|| self.majors.get(name).copied())
     }
 
     pub fn is_old(&self, name: &str) -> bool {
-        let is_llvms_own = || self.fronts.get(name).is_some_and(|front| front.is_llvms_own);
-        name.contains(&self.from.to_string())
-            && (self.major_of(name) == Some(self.from) || is_llvms_own())
+        name.contains(&self.from.to_string()) && self.major_of(name) == Some(self.from)
     }
 
     /// Whether an item of a relation field names a package of the old major.
@@ -90,9 +115,7 @@ impl<'a> Suite<'a> {
 
     /// Whether a source is the one for the old major, as spirv-llvm-translator-17 is.
     pub fn is_in_name(&self, source: &str, names_the_major: bool) -> bool {
-        let is_own_number = self.catalogue.patterns(List::NumberedSources).matches(source);
-        self.is_old(source)
-            || (source.ends_with(&format!("-{}", self.from)) && names_the_major && !is_own_number)
+        self.is_old(source) || (names_the_major && self.ends_with(source, self.from))
     }
 
     pub fn stands_for_old(&self, name: &str) -> Option<&Front<'a>> {

@@ -8,7 +8,7 @@ use crate::support::repository::{SUITE, Suite, repository_of};
 use crate::support::{Deb, Sandbox, elf};
 
 /// Each source, its binary package, and its build dependencies.
-const SOURCES: [(&str, &str, &str); 11] = [
+const SOURCES: [(&str, &str, &str); 15] = [
     ("llvm-toolchain-21", "llvm-21-dev", "llvm-21-dev"),
     ("translator-21", "translator", "llvm-21-dev"),
     ("comgr", "libcomgr-dev", "llvm-21-dev, libclc-21"),
@@ -20,6 +20,10 @@ const SOURCES: [(&str, &str, &str); 11] = [
     ("hello", "hello", "debhelper"),
     ("postgresql-21", "postgresql-21", "llvm-21-dev"),
     ("bounded", "bounded", "hipcc (<< 2)"),
+    ("gpu-tools-21", "gpu-tools-21", "llvm-21-dev"),
+    ("gcc-15", "gcc-15", "gpu-tools-21"),
+    ("fortran", "fortran", "flang-21"),
+    ("parallel", "parallel", "libomp-dev"),
 ];
 
 pub fn archive() -> Sandbox {
@@ -29,7 +33,7 @@ pub fn archive() -> Sandbox {
     let binaries = SOURCES.map(|(name, binary, _)| {
         let deb = Deb::new(binary, "amd64").field("Source", name);
         match binary {
-            "hipcc" => deb.depends("clang-21"),
+            "hipcc" | "gpu-tools-21" => deb.depends("clang-21"),
             "static" => deb.file("usr/lib/a.so", elf("static-llvm-21")).depends("libllvm22"),
             _ => deb,
         }
@@ -41,6 +45,10 @@ pub fn archive() -> Sandbox {
         of_llvm("clang-21", 21),
         of_llvm("clang-tidy-21", 21).depends("clang-21"),
         of_llvm("clang-tidy-22", 22).depends("clang-22"),
+        of_llvm("flang-21", 21),
+        of_llvm("libomp-21-dev", 21),
+        of_llvm("libomp-22-dev", 22),
+        Deb::new("libomp-dev", "amd64").field("Source", "llvm-defaults").depends("libomp-21-dev"),
         of_llvm("clang-22", 22),
         of_llvm("llvm-22-dev", 22),
     ];
@@ -63,9 +71,13 @@ fn each_source_has_its_level_action_and_blockers_without_a_download() {
     });
     let expected = json!([
         ["comgr", 1, "upload", 1],
+        ["fortran", 1, "upload", 1],
+        ["gpu-tools-21", 1, "replace", 0],
         ["linter", 1, "upload", 0],
+        ["parallel", 1, "rebuild", 1],
         ["postgresql-21", 1, "upload", 0],
         ["translator-21", 1, "replace", 0],
+        ["gcc-15", 2, "upload", 1],
         ["hip", 2, "upload", 0],
         ["blas", 3, "rebuild", 0],
         ["bounded", 3, "upload", 0],
@@ -83,9 +95,7 @@ fn each_source_has_its_level_action_and_blockers_without_a_download() {
 #[test]
 #[ignore = "needs apt and gpg"]
 fn a_rebuild_that_is_blocked_is_held_back() {
-    let hint = "Hold back the nmu lines of blocked rebuilds: blas, solver.";
-    assert!(!archive().run(&command("")).exits(0).stdout.contains("Hold back"));
-    archive().run(&command("").replace("--to 22", "--to 23")).says(hint);
+    archive().run(&command("")).says("Hold back the nmu lines of blocked rebuilds: parallel.");
 }
 
 #[test]
