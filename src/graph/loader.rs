@@ -11,6 +11,8 @@ pub struct Loader<'c, 'a> {
     pub multiarch: Vec<&'a str>,
     /// Files for another machine are passed over.
     pub machine: Option<u16>,
+    /// The names and paths that programs are known to pass to `dlopen`.
+    pub opened: Vec<&'a str>,
 }
 
 /// The index of the package that ships a library, and its path there.
@@ -96,14 +98,30 @@ impl<'a> Loader<'_, 'a> {
             text.replace(&format!("${{{name}}}"), value).replace(&format!("${name}"), value)
         };
         let entry = match user {
-            Some(user) => fill(entry, "ORIGIN", &format!("/{}", folder(&user.path))),
-            None => entry.to_owned(),
+            Some(user) if entry.contains("ORIGIN") => fill(entry, "ORIGIN", &self.origin(user)),
+            _ => entry.to_owned(),
         };
         let mut paths: Vec<String> =
             self.multiarch.iter().map(|name| fill(&entry, "LIB", &format!("lib/{name}"))).collect();
         paths.dedup();
         paths.retain(|path| path.starts_with('/'));
         paths
+    }
+
+    /// The folder of the path by which a library is opened, even if that is a link to elsewhere.
+    fn origin(&self, user: &Binary) -> String {
+        let folders = self.system_folders();
+        let names = self.opened.iter().copied().chain(user.elf.soname.as_deref());
+        let paths =
+            names.filter(|_| user.elf.is_library).filter_map(|name| match name.contains('/') {
+                true => Some(name.to_owned()),
+                false => folders
+                    .iter()
+                    .map(|it| format!("{it}/{name}"))
+                    .find(|it| self.open(it).is_some()),
+            });
+        let mut own = paths.filter(|path| self.open(path).is_some_and(|(_, it)| it == user.path));
+        format!("/{}", folder(own.next().as_ref().unwrap_or(&user.path)).trim_start_matches('/'))
     }
 
     pub fn binary(&self, (package, path): Found<'a>) -> Option<&'a Binary> {

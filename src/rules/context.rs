@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use crate::facts::is_icd;
 use crate::formats::Major;
 use crate::policy::{Catalogue, Role};
 use crate::stack::{Closure, Member, Stack};
@@ -69,11 +68,12 @@ impl<'a> RuleContext<'a> {
             drivers.retain(|(_, outer)| outer.root.is(Role::Driver));
             drivers.sort_by_key(|(_, outer)| outer.root.major.is_none());
             for (position, outer) in drivers {
-                let icds =
-                    outer.root.package.contents().texts.iter().filter(|(path, _)| is_icd(path));
                 let loader = outer.loader(None);
-                let named: Vec<_> =
-                    icds.filter_map(|(_, text)| Some(loader.find(text.trim(), None)?.0)).collect();
+                let named: Vec<_> = loader
+                    .opened
+                    .iter()
+                    .filter_map(|name| Some(loader.find(name, None)?.0))
+                    .collect();
                 let is_part = |_, to| {
                     let part = outer.member(to);
                     (part.has_source_of(outer.root) || named.contains(&to))

@@ -55,7 +55,9 @@ impl<'a> Closure<'a> {
         if multiarch.is_empty() {
             multiarch.push("");
         }
-        Loader { closure: &self.tree, multiarch, machine }
+        let icds = self.root.package.contents().texts.iter().filter(|(path, _)| is_icd(path));
+        let opened = icds.map(|(_, text)| text.trim()).collect();
+        Loader { closure: &self.tree, multiarch, machine, opened }
     }
 
     /// Looks for a library that `user`, a file of `holder`, needs or loads. An ICD file has no user.
@@ -136,24 +138,21 @@ fn linking_to<'a>(library: &'a Binary, all: &'a [Binary]) -> HashSet<&'a str> {
     found
 }
 
-impl Need<'_> {
-    /// Whether this is the name that Debian gives the package of that library.
-    pub fn is_named_for(&self, soname: &str) -> bool {
-        let soname = soname.to_ascii_lowercase().replace('_', "-");
-        let (stem, version) = match soname.split_once(".so") {
-            Some((stem, version)) => (stem, version.trim_start_matches('.')),
-            None => return false,
-        };
-        let stems = [
-            stem.to_owned(),
-            stem.rsplitn(2, '-').fold(String::new(), |tail, part| format!("{part}{tail}")),
-        ];
-        let mut names =
-            stems.iter().flat_map(|stem| [format!("{stem}{version}"), format!("{stem}-{version}")]);
-        names
-            .any(|name| self.name.strip_prefix(&name).is_some_and(|rest| ABI_SUFFIX.is_match(rest)))
-            && !self.name.ends_with("-dev")
-    }
+/// Whether `package` is the name that Debian gives the package of that library.
+pub fn is_named_for(package: &str, soname: &str) -> bool {
+    let soname = soname.to_ascii_lowercase().replace('_', "-");
+    let (stem, version) = match soname.split_once(".so") {
+        Some((stem, version)) => (stem, version.trim_start_matches('.')),
+        None => return false,
+    };
+    let stems = [
+        stem.to_owned(),
+        stem.rsplitn(2, '-').fold(String::new(), |tail, part| format!("{part}{tail}")),
+    ];
+    let mut names =
+        stems.iter().flat_map(|stem| [format!("{stem}{version}"), format!("{stem}-{version}")]);
+    names.any(|name| package.strip_prefix(&name).is_some_and(|rest| ABI_SUFFIX.is_match(rest)))
+        && !package.ends_with("-dev")
 }
 
 #[cfg(test)]
@@ -172,14 +171,7 @@ mod tests {
             ("libhwloc15", "libhwloc.so.1", false),
             ("libfoo1-dev", "libfoo.so.1", false),
         ] {
-            let need = Need {
-                name,
-                description: String::new(),
-                role: None,
-                listed: None,
-                is_absent: false,
-            };
-            assert_eq!(need.is_named_for(soname), expected, "{name}");
+            assert_eq!(is_named_for(name, soname), expected, "{name}");
         }
     }
 }

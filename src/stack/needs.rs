@@ -1,5 +1,6 @@
 //! The packages of a closure whose contents are not at hand.
 
+use super::libraries::is_named_for;
 use super::{Closure, Member};
 use crate::graph::{Choice, Edge};
 use crate::policy::Role;
@@ -30,6 +31,10 @@ impl<'a> Need<'a> {
         })
     }
 
+    pub fn is_named_for(&self, soname: &str) -> bool {
+        is_named_for(self.name, soname)
+    }
+
     pub fn is(&self, role: Role) -> bool {
         self.role == Some(role)
     }
@@ -45,7 +50,8 @@ impl<'a> Closure<'a> {
     pub fn needs_of(&self, member: &'a Member<'a>) -> Vec<Need<'a>> {
         let catalogue = self.stack.catalogue;
         let root = self.root;
-        // A package that the policy does not know may keep its files in any dependency.
+        // A package that the policy does not know may keep its files in any dependency that is not
+        // there for a library which it links.
         let is_any_wanted = member.index == root.index && root.component.is_none();
         let is_wanted =
             |edge: &Edge, choice: Choice| match choice.package.map(|index| self.member(index)) {
@@ -59,9 +65,14 @@ impl<'a> Closure<'a> {
                 }),
             };
         let own = Need::of(member).filter(|_| member.index == root.index);
-        own.into_iter()
-            .chain(self.unread_after(member, |edge, it| is_any_wanted || is_wanted(edge, it)))
-            .collect()
+        let is_linked = |choice: Choice| {
+            let mut sonames = root.package.contents().binaries.iter().flat_map(|it| &it.elf.needed);
+            sonames.any(|soname| is_named_for(choice.wanted.name(), soname))
+        };
+        let unread = self.unread_after(member, |edge, it| {
+            is_wanted(edge, it) || (is_any_wanted && !is_linked(it))
+        });
+        own.into_iter().chain(unread).collect()
     }
 
     /// Every package that is not at hand, other than the base system's. Any may hold a library.

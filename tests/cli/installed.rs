@@ -101,6 +101,9 @@ fn an_icd_file_on_the_system_has_an_owner_and_a_library() {
         .json("check --root root")
         .fires("icd-unowned", "warning")
         .is_quiet_on("icd-library-missing");
-    sandbox.write("root/etc/OpenCL/vendors/copy.icd", "/opt/gone/libvendor.so\n");
-    sandbox.json("check --root root").fires("icd-library-missing", "error");
+    sandbox.write("root/usr/lib/aarch64-linux-gnu/libforeign.so", "");
+    for library in ["/opt/gone/libvendor.so\n", "libforeign.so\n"] {
+        sandbox.write("root/etc/OpenCL/vendors/copy.icd", library);
+        sandbox.json("check --root root").fires("icd-library-missing", "error");
+    }
 }

@@ -149,3 +149,22 @@ fn the_library_of_an_icd_file_is_judged_whatever_its_source() {
     check(&[driver(vec![]).without("libdriver").depends("libother1"), library])
         .fires(UNRESOLVED, "error");
 }
+
+#[test]
+fn origin_is_the_folder_of_the_link_by_which_a_library_is_opened() {
+    let linked_driver = || {
+        Deb::new("acme-cl", "amd64")
+            .file("etc/OpenCL/vendors/acme.icd", "libdriver.so.1\n")
+            .file("opt/acme/libdriver.so.1", linked("runpath"))
+            .link(&format!("{LIB}/libdriver.so.1"), "/opt/acme/libdriver.so.1")
+    };
+    with_helper_in(linked_driver(), &format!("{LIB}/private")).passes();
+    with_helper_in(linked_driver(), "opt/acme/private").fires(UNRESOLVED, "error");
+}
+
+#[test]
+fn a_driver_of_unknown_name_needs_no_reading_of_the_libraries_that_it_links() {
+    let needy = |depends| check(&[driver(linked("needs-helper")).depends(depends)]);
+    needy("libhelper1").passes();
+    needy("libhelper1, kernels").leaves_unchecked("llvm-major-mismatch", "kernels");
+}

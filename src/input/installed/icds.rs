@@ -1,5 +1,6 @@
 //! The ICD files of a system, whoever put them there.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -8,14 +9,15 @@ use super::root::{follow, list};
 use crate::facts::{IcdFile, is_icd, is_linker_search_list};
 use crate::formats::containers::tarball::path_text;
 use crate::formats::lossy;
+use crate::formats::packaging::index::Index;
 use crate::graph::system_folders;
 use crate::limits;
 use crate::policy::Catalogue;
 
 const VENDORS: &str = "etc/OpenCL/vendors";
 
-/// `lists` is the folder of dpkg's file lists.
-pub fn read(root: &Path, lists: &Path, catalogue: &Catalogue) -> Vec<IcdFile> {
+/// `lists` is the folder of dpkg's file lists, and `status` its database.
+pub fn read(root: &Path, lists: &Path, status: &Index, catalogue: &Catalogue) -> Vec<IcdFile> {
     let text_of = |path: &str| {
         Some(lossy(&limits::TEXT_FILE.read_file(&follow(root, Path::new(path))?).ok()?))
     };
@@ -23,8 +25,11 @@ pub fn read(root: &Path, lists: &Path, catalogue: &Catalogue) -> Vec<IcdFile> {
         list(root, "etc/ld.so.conf.d").into_iter().filter(|path| is_linker_search_list(path));
     let configuration: Vec<String> =
         configuration.chain(["etc/ld.so.conf".to_owned()]).filter_map(|it| text_of(&it)).collect();
+    let installed: BTreeSet<&str> =
+        status.entries.iter().filter_map(|it| it.get("Architecture")).collect();
+    let known = &catalogue.targets.architectures;
     let multiarch: Vec<&str> =
-        catalogue.targets.architectures.values().map(|it| it.multiarch.as_str()).collect();
+        installed.iter().filter_map(|name| Some(known.get(*name)?.multiarch.as_str())).collect();
     let folders = system_folders(configuration.iter().map(String::as_str), &multiarch);
     let describe = |path: String| {
         let library =

@@ -36,12 +36,13 @@ const OFTEN_EXCLUDED: &[&str] =
 pub fn read(root: &Path, catalogue: &Catalogue, reader: &Reader) -> Result<Inventory, Error> {
     let status = root.join(DATABASE).join("status");
     let text = lossy(&fs::read(&status).in_file(&status)?);
-    let icds = icds::read(root, &root.join(DATABASE).join("info"), catalogue);
+    let index = Index::new(&text);
+    let icds = icds::read(root, &root.join(DATABASE).join("info"), &index, catalogue);
     let is_root = |name: &str| {
         catalogue.role_of(name).is_some_and(|role| role != Role::Toolchain)
             || icds.iter().any(|icd: &IcdFile| icd.owner.as_deref() == Some(name))
     };
-    let (base, packages): (Vec<_>, Vec<_>) = in_use(&text, is_root, catalogue)
+    let (base, packages): (Vec<_>, Vec<_>) = in_use(&index, is_root, catalogue)
         .in_file(&status)?
         .into_iter()
         .partition(|it| catalogue.is_base(&it.name));
@@ -77,11 +78,10 @@ pub fn read(root: &Path, catalogue: &Catalogue, reader: &Reader) -> Result<Inven
 
 /// The installed packages that are roots or the C library, and all that they depend on.
 fn in_use(
-    status: &str,
+    index: &Index,
     is_root: impl Fn(&str) -> bool,
     catalogue: &Catalogue,
 ) -> formats::Result<Vec<Package>> {
-    let index = Index::new(status);
     let is_installed = |position: &usize| {
         let status = index.entries[*position].get("Status");
         status.is_some_and(|status| !ABSENT.iter().any(|state| status.ends_with(state)))
