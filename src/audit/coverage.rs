@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::facts::{BinaryStanza, Fact, SourceTree};
+use crate::facts::{BinaryStanza, Fact, Inventory, Log, Package, SourceTree};
 use crate::formats::packaging::architecture::{self, ALL, SOURCE};
+use crate::formats::packaging::relations::without_epoch;
 use crate::policy::Role;
 use crate::rules::{Check, PackageRef, Rule, RuleContext, RuleOutput};
 use crate::stack::Member;
@@ -110,11 +111,7 @@ fn mark_missing_logs(context: &RuleContext, output: &mut RuleOutput) {
     for member in context.subjects().iter().filter(|member| builds.contains(&member.package.source))
     {
         let package = member.package;
-        // A log that is not named as Debian's tools name it may be of any build.
-        let has_log = inventory.logs.iter().any(|log| {
-            (log.version.is_empty() || log.source == package.source)
-                && (log.architecture == SOURCE || package.is_on(&log.architecture))
-        });
+        let has_log = inventory.logs.iter().any(|log| is_log_of(log, package, inventory));
         if !has_log && context.stack.has_device_code(member) {
             let reason = "no build log; debuild, sbuild and pdebuild leave one, or give the output of dpkg-buildpackage as a .build file";
             output.undecided(
@@ -127,4 +124,26 @@ fn mark_missing_logs(context: &RuleContext, output: &mut RuleOutput) {
             );
         }
     }
+}
+
+/// What a log's name does not say may be that of any build.
+fn is_log_of(log: &Log, package: &Package, inventory: &Inventory) -> bool {
+    let is_of_version = |version: &String| without_epoch(version) == without_epoch(&log.version);
+    let is_of_upload = !log.version.starts_with(|first: char| first.is_ascii_digit())
+        || [&package.version, &package.source_version].into_iter().any(is_of_version);
+    // debuild gives the logs of both halves of a split build one name, so one replaces the other.
+    let may_be_of_other_half = || {
+        let source = &package.source;
+        package.architecture == ALL
+            && inventory.builds.iter().any(|build| &build.source == source && build.is_independent)
+            && inventory
+                .subjects
+                .iter()
+                .any(|it| &it.source == source && it.architecture == log.architecture)
+            && inventory.logs.iter().filter(|it| it.architecture == log.architecture).count() == 1
+    };
+    (log.version.is_empty() || log.source == package.source)
+        && is_of_upload
+        && (log.architecture == SOURCE || package.is_on(&log.architecture))
+        && !may_be_of_other_half()
 }

@@ -38,6 +38,8 @@ pub struct UnreadSource {
 pub struct Build {
     pub source: String,
     pub distribution: Option<String>,
+    /// It has only packages for all architectures.
+    pub is_independent: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,27 +1,18 @@
 //! Finds the newest build of a source tree, and its log.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
-use std::{env, fs};
 
 use super::kind::InputKind;
-use super::{changes, read_text};
+use super::{build_folders, changes};
 use crate::error::Error;
 use crate::facts::SourceTree;
 use crate::formats::packaging::architecture::SOURCE;
 use crate::formats::packaging::relations::without_epoch;
 use crate::words::listed;
 
-/// Where lintian looks.
-const FOLDERS: &[&str] = &["..", "../build-area", "/var/cache/pbuilder/result"];
-const GBP_FILES: &[&str] = &[
-    "/etc/git-buildpackage/gbp.conf",
-    "~/.gbp.conf",
-    ".gbp.conf",
-    "debian/gbp.conf",
-    ".git/gbp.conf",
-];
 /// A log ends after its packages are made. Copying may put them a little apart.
 const LOG_SLACK: Duration = Duration::from_secs(3600);
 
@@ -33,7 +24,7 @@ pub struct Found {
 }
 
 pub fn find(root: &Path, tree: &SourceTree) -> Result<Vec<Found>, Error> {
-    let folders = folders(root);
+    let folders = build_folders::of(root);
     let prefix = format!("{}_{}", tree.name, without_epoch(&tree.version));
     let mut all: Vec<PathBuf> =
         files_in(&folders).filter(|path| is_binary_changes(path, &prefix)).collect();
@@ -46,8 +37,9 @@ pub fn find(root: &Path, tree: &SourceTree) -> Result<Vec<Found>, Error> {
                     newest.entry(name).or_insert(path);
                 }
             }
-            // An older one that cannot be read would not have been audited anyway.
-            Err(_) if !newest.is_empty() => {}
+            // One that a newer build replaces would not have been audited anyway.
+            Err(_)
+                if changes::name_parts(path).last().is_some_and(|it| newest.contains_key(it)) => {}
             Err(error) => return Err(error),
         }
     }
@@ -82,8 +74,10 @@ pub fn log_of(changes: &Path, folders: &[PathBuf]) -> Option<PathBuf> {
         let rest = path.file_name()?.to_str()?.strip_prefix(version)?.strip_prefix('_')?;
         let named = rest.split(['.', '-']).next()?;
         let is_fresh = modified(path).and_then(|time| time.checked_add(LOG_SLACK)) >= built;
-        let fits =
-            named == architecture || (["all", "multi"].contains(&architecture) && named != SOURCE);
+        let has_own_build =
+            || changes.with_file_name(format!("{version}_{named}.changes")).exists();
+        let fits = named == architecture
+            || (["all", "multi"].contains(&architecture) && named != SOURCE && !has_own_build());
         let is_beside = path.parent() == changes.parent();
         let is_of_another = !is_beside && path.with_file_name(changes.file_name()?).exists();
         (fits
@@ -105,30 +99,6 @@ fn is_binary_changes(path: &Path, prefix: &str) -> bool {
             && (rebuild.is_empty()
                 || rebuild.strip_prefix("+b").is_some_and(|it| it.parse::<u32>().is_ok()))
     })
-}
-
-fn folders(root: &Path) -> Vec<PathBuf> {
-    let from_root = |path: &str| match (path.strip_prefix("~/"), env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => root.join(path),
-    };
-    let configured = GBP_FILES.iter().filter_map(|file| read_text(&from_root(file)).ok());
-    let mut names: Vec<String> =
-        env::var("DEBRELEASE_DEBS_DIR").into_iter().filter(|it| !it.is_empty()).collect();
-    names.extend(configured.flat_map(|text| export_folders(&text)));
-    let mut folders: Vec<PathBuf> =
-        FOLDERS.iter().copied().chain(names.iter().map(String::as_str)).map(from_root).collect();
-    let mut seen = BTreeSet::new();
-    folders.retain(|folder| seen.insert(folder.canonicalize().unwrap_or_else(|_| folder.clone())));
-    folders
-}
-
-/// Each `export-dir` in a gbp.conf, whatever its section.
-fn export_folders(configuration: &str) -> Vec<String> {
-    let settings = configuration.lines().filter_map(|line| line.split_once(['=', ':']));
-    let wanted =
-        settings.filter(|(key, _)| key.trim().replace('_', "-").eq_ignore_ascii_case("export-dir"));
-    wanted.map(|(_, value)| value.trim().to_owned()).filter(|value| !value.is_empty()).collect()
 }
 
 fn files_in(folders: &[PathBuf]) -> impl Iterator<Item = PathBuf> {

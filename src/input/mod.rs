@@ -1,5 +1,6 @@
 //! Where facts come from: files, source trees, suites, dpkg's database and the cache.
 
+mod build_folders;
 mod cache;
 mod changes;
 mod gather;

@@ -13,9 +13,13 @@ use super::source_tree::{self, OverrideFile, Packaging};
 use super::{last_build, log, read_text, source_package};
 use crate::error::{Error, InFile};
 use crate::facts::{Build, Input, Inventory, UnreadSource};
+use crate::formats::packaging::architecture::ALL;
 use crate::formats::packaging::relations::without_epoch;
 use crate::formats::packaging::upload;
 use crate::{limits, saved};
+
+const NOTHING_IN_FOLDER: &str =
+    "nothing to audit: no binary package, build log or debian/control is directly in this folder";
 
 /// Reads the small inputs at once, and lists the packages so that they can be read together.
 #[derive(Default)]
@@ -90,9 +94,11 @@ impl Collector {
             true => path.to_owned(),
             false if !path.is_dir() => return self.add_file(path, Way::Named).map(drop),
             false if self.add_folder(path)? => return Ok(()),
-            false => source_tree::around(path).filter(|_| path.canonicalize().is_ok_and(|it| it.ends_with("debian"))).ok_or_else(|| {
-                Error::new(path.display(), "nothing to audit: no binary package, build log or debian/control is directly in this folder")
-            })?,
+            false => {
+                let is_packaging = path.canonicalize().is_ok_and(|it| it.ends_with("debian"));
+                let tree = source_tree::around(path).filter(|_| is_packaging);
+                tree.ok_or_else(|| Error::new(path.display(), NOTHING_IN_FOLDER))?
+            }
         };
         self.add_packaging(source_tree::read(&tree)?);
         self.record(&tree, "source tree", false);
@@ -196,6 +202,7 @@ impl Collector {
         self.inventory.builds.push(Build {
             source: upload.source.clone(),
             distribution: upload.distribution.clone(),
+            is_independent: upload.architectures().all(|name| name == ALL),
         });
         for (file, listing) in &upload.packages {
             if only.is_none_or(|wanted| wanted.contains(&changes::architecture_of(file))) {

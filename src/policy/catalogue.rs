@@ -32,6 +32,7 @@ pub enum List {
     CompanionPackages,
     BasePackages,
     ToolchainSources,
+    OtherLlvmPackages,
     UnversionedPackages,
     StableApiSonames,
     LlvmSymbols,
@@ -180,7 +181,9 @@ impl Catalogue {
 
     /// Whether the policy knows the name as a part of the stack.
     pub fn is_in_stack(&self, package: &str) -> bool {
-        self.component_of(package).is_some() || self.major_of_package(package).is_some()
+        self.component_of(package).is_some()
+            || self.major_of_package(package).is_some()
+            || self.patterns(List::OtherLlvmPackages).matches(package)
     }
 
     pub fn is_base(&self, package: &str) -> bool {

@@ -42,7 +42,7 @@ pub fn check(report: &Report, command: &str) -> String {
         );
         page.line("Dear Maintainer,");
         for clusters in wording::by_rule(findings.iter().copied()) {
-            write_fault(&mut page, &clusters, report);
+            write_fault(&mut page, &clusters, report, &first.breaks);
         }
         let is_concerned = |it: &PackageSummary| {
             findings.iter().any(|finding| finding.involves.contains(&it.name))
@@ -70,7 +70,7 @@ pub fn check(report: &Report, command: &str) -> String {
 }
 
 /// The findings of one rule: what is wrong, the harm, the evidence, the proof and the fix.
-fn write_fault(page: &mut Page, clusters: &[Cluster], report: &Report) {
+fn write_fault(page: &mut Page, clusters: &[Cluster], report: &Report, subject: &str) {
     let first = clusters[0].first();
     for cluster in clusters {
         let finding = cluster.first();
@@ -91,8 +91,8 @@ fn write_fault(page: &mut Page, clusters: &[Cluster], report: &Report) {
         report.rules.iter().find(|rule| rule.id == first.rule && !rule.harm.is_empty())
     {
         page.gap();
-        let effect =
-            (first.breaks != rule.breaks).then(|| format!("As a result: {}. ", first.breaks));
+        let effect = (first.breaks != rule.breaks && first.breaks != subject)
+            .then(|| format!("As a result: {}. ", first.breaks));
         page.paragraph(&format!("{}{}", effect.unwrap_or_default(), rule.harm));
     }
     page.heading("The evidence:", None);

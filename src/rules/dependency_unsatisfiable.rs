@@ -17,7 +17,8 @@ pub const RULE: Rule = Rule {
         In unstable it is a warning if only the first alternative of a build dependency is lacking.",
     harm: "The package cannot be installed or built there, and does not migrate to testing.",
     seen: "Inferred from the suite's index.",
-    fix: "Wait until that package is in the suite, or move to an LLVM that the suite has, in debian/control.",
+    fix: "Wait until that package is in the suite, or move to an LLVM that the suite has, in debian/control. \
+        If the source no longer builds this binary package, ask for its removal.",
     example: "",
     fixed_in: PackagingFile::Control,
     confirm: "dpkg-deb -f {deb} Pre-Depends Depends\napt-cache policy {text}",
@@ -87,6 +88,10 @@ fn check_tree(
     context: &RuleContext,
     output: &mut RuleOutput,
 ) {
+    if !tree.built_on().any(|name| architectures.contains(name)) {
+        let reason = "the suite was not read for an architecture that it is built on; give --arch";
+        return output.undecided(vec![tree.into()], reason);
+    }
     let suites = &context.stack.inventory.suites;
     let is_for_unstable =
         suites.iter().all(|suite| ["sid", "unstable"].contains(&suite.name.as_str()));

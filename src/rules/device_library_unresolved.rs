@@ -13,7 +13,8 @@ pub const RULE: Rule = Rule {
     breaks: "kernels that call some built-in functions fail to build",
     checks: "A SPIR-V file of a device library imports a function that its consumer does not supply, and an \
         exported function reaches it. It is a warning if only functions on `half` do.",
-    harm: "With rusticl, a kernel that calls one of those functions fails to build with `nir_shader not fully linked`.",
+    harm: "With rusticl, a kernel fails to build with `nir_shader not fully linked` if it calls a function that \
+        reaches the import.",
     seen: "Seen to fail: `sin`, `cos`, `tan` and `fma` with libclc 22 and rusticl. The case of `half` was not run.",
     fix: "Add the source file that defines the function to libclc's list for its SPIR-V targets, and rebuild.",
     example: "",

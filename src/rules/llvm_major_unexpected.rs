@@ -87,7 +87,7 @@ fn check_trees(context: &RuleContext, expected: Major, output: &mut RuleOutput) 
         context.stack.inventory.sources.iter().filter(|tree| !own_sources.matches(&tree.name))
     {
         let pins = SourcePins::new(tree, context.stack);
-        let mut all = pins.written();
+        let mut all = pins.as_built();
         for (name, pin) in pins.of_compilers() {
             match pin {
                 Some(pin) => _ = all.insert(pin),

@@ -129,17 +129,19 @@ impl TryFrom<Buildinfo> for upload::Buildinfo {
 pub struct Build {
     source: String,
     distribution: Option<String>,
+    is_independent: bool,
 }
 
 impl From<&facts::Build> for Build {
     fn from(build: &facts::Build) -> Self {
-        Build { source: build.source.clone(), distribution: build.distribution.clone() }
+        let facts::Build { source, distribution, is_independent } = build.clone();
+        Build { source, distribution, is_independent }
     }
 }
 
 impl From<Build> for facts::Build {
-    fn from(Build { source, distribution }: Build) -> Self {
-        facts::Build { source, distribution }
+    fn from(Build { source, distribution, is_independent }: Build) -> Self {
+        facts::Build { source, distribution, is_independent }
     }
 }
 

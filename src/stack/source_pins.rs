@@ -54,7 +54,7 @@ impl<'a> SourcePins<'a> {
     }
 
     pub fn on(&self, architecture: &str) -> Vec<SourcePin> {
-        let mut pins = self.in_build_depends(architecture);
+        let mut pins = self.in_build_depends(architecture, usize::MAX);
         pins.extend(self.in_rules(architecture));
         pins.extend(self.in_built_packages(architecture));
         pins
@@ -64,6 +64,12 @@ impl<'a> SourcePins<'a> {
     pub fn written(&self) -> BTreeSet<SourcePin> {
         let all = self.tree.built_on().flat_map(|architecture| self.on(architecture));
         all.filter(|pin| pin.place.is_some()).collect()
+    }
+
+    /// The same as a build sees them: of several alternatives, it takes the first.
+    pub fn as_built(&self) -> BTreeSet<SourcePin> {
+        let on = |name| [self.in_build_depends(name, 1), self.in_rules(name)].concat();
+        self.tree.built_on().flat_map(on).collect()
     }
 
     /// Each compiler among the build dependencies, such as hipcc, with its pin if that is at hand.
@@ -90,7 +96,7 @@ impl<'a> SourcePins<'a> {
         found
     }
 
-    fn in_build_depends(&self, architecture: &str) -> Vec<SourcePin> {
+    fn in_build_depends(&self, architecture: &str, alternatives: usize) -> Vec<SourcePin> {
         let all = || self.tree.build_depends.iter().flat_map(|(_, it)| &it.alternatives);
         let major_of = |name: &str| {
             self.stack.catalogue.major_of_package(name).or_else(|| {
@@ -101,8 +107,13 @@ impl<'a> SourcePins<'a> {
             })
         };
         let pins = self.tree.build_depends.iter().filter_map(|(line, dependency)| {
-            let applying =
-                || dependency.alternatives.iter().filter(|wanted| wanted.applies_to(architecture));
+            let applying = || {
+                dependency
+                    .alternatives
+                    .iter()
+                    .filter(|wanted| wanted.applies_to(architecture))
+                    .take(alternatives)
+            };
             Some(SourcePin {
                 place: Some((CONTROL, *line)),
                 majors: majors_of_alternatives(applying(), major_of)?,

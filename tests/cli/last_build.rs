@@ -144,3 +144,46 @@ fn hipcc_stands_for_the_major_that_it_pulls_in() {
         .json("check src --context context --expect-llvm 17")
         .is_quiet_on("llvm-major-unexpected");
 }
+
+#[test]
+fn a_configured_folder_may_hold_a_variable() {
+    for (file, setting) in [
+        ("src/debian/gbp.conf", "export-dir = $HOME/exported\n"),
+        (
+            ".devscripts",
+            "# DEBRELEASE_DEBS_DIR=..\nexport DEBRELEASE_DEBS_DIR=\"${HOME}/exported\"\n",
+        ),
+    ] {
+        let sandbox = tree();
+        build(&sandbox, ".", "1.0-1_all", package("amdgcn-14"), 3);
+        build(sandbox.write(file, setting), "exported", "1.0-1_all", package("amdgcn-14-ssp"), 0);
+        let mut command = sandbox.command("check --format json");
+        command.current_dir(sandbox.path("src")).env("HOME", sandbox.path("."));
+        Outcome::of(&mut command).fires(RULE, "error");
+    }
+}
+
+#[test]
+fn a_damaged_changes_is_refused_unless_a_newer_build_replaces_it() {
+    let sandbox = tree();
+    sandbox.write("build-area/libclc_1.0-1_all.changes", "Format:");
+    let damaged = sandbox.path("build-area/libclc_1.0-1_all.changes");
+    File::open(&damaged).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    build(&sandbox, ".", "1.0-1_all", package("amdgcn-14"), 0);
+    sandbox.json_in("src", "check").is_clean();
+    std::fs::rename(damaged, sandbox.path("libclc_1.0-1_arm64.changes")).unwrap();
+    sandbox.json_in("src", "check").refuses(&["libclc_1.0-1_arm64.changes"]);
+}
+
+#[test]
+fn the_log_of_another_version_or_of_the_other_half_does_not_count() {
+    const LEAK: &str = "build-log-hardening-leak";
+    let sandbox = tree();
+    build(&sandbox, ".", "1.0-1_all", package("amdgcn-14"), 0);
+    sandbox.write("libclc_0.9-1_amd64.build", LOG);
+    sandbox.json("check .").leaves_unchecked(LEAK, "no build log");
+    sandbox.write("libclc_1.0-1_amd64.build", LOG).json_in("src", "check").passes();
+    let tools = Deb::new("libclc-tools", "amd64").field("Source", "libclc");
+    build(&sandbox, ".", "1.0-1_amd64", tools, 0);
+    sandbox.json_in("src", "check").leaves_unchecked(LEAK, "no build log");
+}

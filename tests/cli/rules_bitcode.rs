@@ -140,3 +140,14 @@ fn a_device_library_ships_device_code() {
     check(&[empty("libclc-amdgcn").field("Description", "Transitional package")]).passes();
     check(&[empty("rocm-device-libs").depends("rocm-device-libs-17")]).is_clean();
 }
+
+#[test]
+fn a_postgresql_extension_is_pinned_by_its_relation_to_the_jit() {
+    let extension = |field, relation: &str| {
+        let deb = Deb::new("postgresql-17-a", "amd64").field(field, relation);
+        check(&[deb.file("usr/lib/postgresql/17/lib/bitcode/a.bc", bitcode("amd64-14-ssp"))])
+    };
+    extension("Breaks", "postgresql-17-jit-llvm (<< 14)").is_quiet_on("bitcode-unpinned");
+    extension("Depends", "postgresql-17-jit-llvm (>= 14)").is_quiet_on("bitcode-unpinned");
+    extension("Depends", "postgresql-17").fires("bitcode-unpinned", "info");
+}

@@ -183,3 +183,14 @@ fn a_draft_about_the_packaging_fetches_the_source() {
         .says("apt-get source --only-source mesa=1:25.0-1 && cd ./*/\n")
         .says("debian/rules");
 }
+
+#[test]
+fn the_expected_major_must_be_the_first_alternative() {
+    let check = |wanted| {
+        let control =
+            format!("Source: a\nBuild-Depends: {wanted}\n\nPackage: a\nArchitecture: any\n");
+        tree(&control, "").json("check src --expect-llvm 22")
+    };
+    check("llvm-19-dev | llvm-22-dev").fires("llvm-major-unexpected", "error");
+    check("llvm-22-dev | llvm-19-dev").passes();
+}

@@ -39,8 +39,15 @@ fn a_build_dependency_that_the_suite_lacks_is_an_error() {
             .write("src/debian/control", control)
             .json(&format!("check src {SUITE} --arch amd64"))
     };
-    check("libllvm15").fires(UNSATISFIABLE, "error");
+    for lacking in ["libllvm15", "libclang-dev (>= 1:22)", "libomp-22-dev", "flang-22"] {
+        check(lacking).fires(UNSATISFIABLE, "error");
+    }
+    check("libunwind-dev").passes();
     check("libllvm14, libllvm14 (>= 2) [armhf]").passes();
+    sandbox
+        .write("src/debian/control", "Source: a\n\nPackage: a\nArchitecture: arm64\n")
+        .json(&format!("check src {SUITE} --arch amd64"))
+        .leaves_unchecked(UNSATISFIABLE, "--arch");
 }
 
 #[test]
