@@ -42,7 +42,9 @@ impl<'a> Graph<'a> {
             let mut index = PathIndex::default();
             for contents in self.packages.iter().map(|package| package.contents()) {
                 index.files.extend(contents.files.iter().map(String::as_str));
-                index.links.extend(contents.links.keys().map(String::as_str));
+                // The merge into `usr` is assumed, so its own links are not followed again.
+                let links = contents.links.keys().map(String::as_str);
+                index.links.extend(links.filter(|path| !MERGED_INTO_USR.contains(path)));
                 index.has_search_lists |=
                     contents.texts.keys().any(|path| is_linker_search_list(path));
                 for binary in &contents.binaries {
@@ -96,7 +98,7 @@ impl<'a> Closure<'a> {
 
     /// The path with every link followed, in its spelling below `usr`. `None` for a circle.
     pub fn real_path(&self, path: &str) -> Option<String> {
-        let links = &self.graph.path_index().links;
+        let PathIndex { links, files, .. } = self.graph.path_index();
         let mut ahead: Vec<&str> = path.rsplit('/').collect();
         let mut walked: Vec<&str> = Vec::new();
         let mut links_followed = 0;
@@ -112,8 +114,10 @@ impl<'a> Closure<'a> {
                 }
                 _ => walked.push(part),
             }
-            if let Some((_, target)) =
-                self.first(&walked.join("/"), links, |it, path| it.links.get(path))
+            let path = walked.join("/");
+            // A link from one spelling of a file to the other is gone once they are merged.
+            if let Some((_, target)) = self.first(&path, links, |it, path| it.links.get(path))
+                && self.first(&path, files, |it, path| it.files.get(path)).is_none()
             {
                 links_followed += 1;
                 limits::LINKS_FOLLOWED.check(links_followed).ok()?;

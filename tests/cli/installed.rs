@@ -107,3 +107,9 @@ fn an_icd_file_on_the_system_has_an_owner_and_a_library() {
         sandbox.json("check --root root").fires("icd-library-missing", "error");
     }
 }
+
+#[test]
+#[ignore = "needs pocl-opencl-icd installed"]
+fn this_system_with_a_working_pocl_has_no_error() {
+    Sandbox::new().json("check --installed").exits(0).says("pocl.icd");
+}
