@@ -57,7 +57,9 @@ fn hidden(log: &Log, catalogue: &Catalogue) -> Option<String> {
         for_a_device.map(|lines| lines.first_line).or(content.response_file),
     ) {
         (Some(line), _) => Some(format!("does not show the command of line {line}")),
-        (_, Some(line)) => Some(format!("does not show the response file of line {line}")),
+        (_, Some(line)) => {
+            Some(format!("does not show the response file or variable of line {line}"))
+        }
         _ => has_too_few.then(|| "does not show all compile commands".to_owned()),
     }
 }

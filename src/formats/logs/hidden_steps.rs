@@ -54,20 +54,23 @@ fn is_device_code(word: &str) -> bool {
     DEVICE_SUFFIXES.iter().any(|suffix| word.trim_end_matches(',').ends_with(suffix))
 }
 
-/// The short form of a compilation, in CMake and meson, or in the silent rules of make.
+/// The short form of a compilation, in CMake and meson, or in the silent rules of make. A CI
+/// service may have put a time before it.
 pub fn announces_a_step(line: &str) -> bool {
-    if line.starts_with('[') {
-        return (line.contains("] Building ") || line.contains("] Compiling "))
-            && line.contains(" object ");
-    }
-    let mut words = line.split_whitespace();
-    words.next().is_some_and(|word| SILENT_COMPILERS.contains(&word))
-        && words.next().and_then(output_name).is_some()
-        && words.next().is_none()
+    let is_counted = line.contains("] Building ") || line.contains("] Compiling ");
+    (is_counted && line.contains(" object "))
+        || silent_rule(line).is_some_and(|(tool, _)| SILENT_COMPILERS.contains(&tool))
 }
 
 pub fn announces_a_module(line: &str) -> bool {
-    line.starts_with('[')
-        && ["] Generating ", "] Building ", "] Compiling "].iter().any(|verb| line.contains(verb))
-        && line.split(' ').any(is_device_code)
+    let verbs = ["] Generating ", "] Building ", "] Compiling "];
+    (verbs.iter().any(|verb| line.contains(verb)) && line.split(' ').any(is_device_code))
+        || silent_rule(line).is_some_and(|(tool, file)| tool == "GEN" && is_device_code(file))
+}
+
+/// The tool and the output in a line such as `  CC  a.o`.
+fn silent_rule(line: &str) -> Option<(&str, &str)> {
+    let mut words = line.split_whitespace().rev();
+    let (file, tool) = (output_name(words.next()?)?, words.next()?);
+    words.all(|prefix| prefix.contains(|it: char| it.is_ascii_digit())).then_some((tool, file))
 }

@@ -29,6 +29,8 @@ const RESUME_OFFLOAD: &[&str] = &[
     "--cuda-device-only",
 ];
 const COMPILE_ONLY: &[&str] = &["-c", "-S", "-emit-llvm", "-emit-llvm-bc", "-emit-obj", "--genco"];
+const NO_CODE: &[&str] = &["-E", "-M", "-MM", "-fsyntax-only"];
+const OPTION_FILES: &[&str] = &["--config", "--options-file", "-optf"];
 const SOURCE_SUFFIXES: &str = "c cc cpp cxx c++ cl clcpp cu hip ll f for ftn f90 f95 f03 f08";
 const OFFLOAD_OPTIONS: &[&str] = &[
     "--offload",
@@ -47,7 +49,8 @@ const GCCS: &[&str] = &["cc", "c++", "gcc", "g++", "gfortran"];
 const COMPILERS: &str =
     "cc c++ gcc g++ gfortran clang clang++ flang amdclang amdclang++ hipcc nvcc icpx icx";
 /// These print or pass on a command line, and compile nothing themselves.
-const NO_COMPILERS: &[&str] = &["cmake", "meson", "configure", "dh_auto_configure", "clang-tidy"];
+const NO_COMPILERS: &[&str] =
+    &["cmake", "meson", "configure", "dh_auto_configure", "clang-tidy", "echo"];
 
 /// What one compiler run is told about the code that it makes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,7 +63,7 @@ pub struct Invocation {
     pub options: Vec<String>,
     /// The same for each GPU, if `-Xarch_GPU` gives some of them options of their own.
     pub options_by_gpu: BTreeMap<String, Vec<String>>,
-    /// More options are in a file that the line names with `@`.
+    /// More options are in a file that the line names, or come from the shell.
     pub has_response_file: bool,
 }
 
@@ -113,7 +116,8 @@ impl Invocation {
             pair[0] != "-o" && (pair[1].ends_with(".o") || pair[1].ends_with(".a"))
         };
         let is_link = has(|word| word == "-shared") || command.windows(2).any(is_object);
-        if !compiles && (!may_compile || is_link) {
+        let makes_no_code = named.is_some() && has(|word| NO_CODE.contains(&word));
+        if makes_no_code || (!compiles && (!may_compile || is_link)) {
             return None;
         }
         let mut invocation = Invocation::of_arguments(program, arguments);
@@ -134,6 +138,7 @@ impl Invocation {
         while let Some(word) = words.next() {
             may_offload =
                 (may_offload || RESUME_OFFLOAD.contains(&word)) && !NO_OFFLOAD.contains(&word);
+            draft.invocation.has_response_file |= hides_options(word);
             has_language |= word.starts_with("-x");
             if NOT_FOR_DEVICE.contains(&word) {
                 words.next();
@@ -145,7 +150,6 @@ impl Invocation {
             } else if word.starts_with('-') {
                 draft.take(word, None);
             } else {
-                draft.invocation.has_response_file |= word.starts_with('@');
                 let language = gpu_language(program, word).filter(|_| !has_language);
                 draft.invocation.offload.extend(language.map(str::to_owned));
             }
@@ -235,6 +239,13 @@ impl<'a> Draft<'a> {
 fn is_value(command: &[String], index: usize) -> bool {
     let before = index.checked_sub(1).map(|index| command[index].as_str());
     before.is_some_and(|word| word.starts_with('-') && word != "--" && !word.contains('='))
+}
+
+fn hides_options(word: &str) -> bool {
+    word.starts_with('@')
+        || OPTION_FILES.contains(&word.split_once('=').map_or(word, |(name, _)| name))
+        || (word.starts_with('$') && word.contains("FLAGS"))
+        || word.trim_start_matches('`') == "dpkg-buildflags"
 }
 
 fn is_source(word: &str) -> bool {
