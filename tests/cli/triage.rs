@@ -140,3 +140,17 @@ fn a_hidden_stack_protector_symbol_is_the_gpus_unless_it_is_the_helper_of_i386()
     assert_eq!(causes("__stack_chk_fail"), ["gpu-bitcode-hardening"]);
     assert!(causes("__stack_chk_fail_local").is_empty());
 }
+
+#[test]
+fn a_cause_is_known_in_its_other_spellings() {
+    for (log, cause) in [
+        ("HIP Error: no kernel image is available for execution", "gpu-code-object-missing"),
+        ("Aborting with HSA_STATUS_ERROR_INVALID_ISA", "gpu-code-object-missing"),
+        (
+            "fatal error: cannot open file '/usr/lib/clc/gfx1031-amdgcn-mesa-mesa3d.bc': Aucun fichier ou dossier de ce type",
+            "libclc-file-missing",
+        ),
+    ] {
+        assert_eq!(triage(log).each("matches", "rule"), [cause]);
+    }
+}
