@@ -18,14 +18,15 @@ static LINE: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// The word and whatever follows it, so that a mistyped date does not last for ever.
 static EXPIRY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)(\bnever\s+)?\bexpires(?:\s+on\b|\b|)[\s:=(]*(\w(?:[\w/.-]*\w)?)")
+    Regex::new(r#"(?i)(\bnever\s+)?\bexpires(?:\s+on\b|\b|)[\s:=(\[<"'`“‘*]*(\w(?:[\w/.-]*\w)?)"#)
         .expect("a valid pattern")
 });
 /// Other words for it, which count only before what may be a date.
 static OTHER_EXPIRY: LazyLock<Regex> = LazyLock::new(|| {
     let dated =
         r"expir(?:e|y|ation)\b[^,;]{0,20}?\d{4}[\d/.-]*|expir(?:ed|ing)\W+(?:on\s+)?\d[\d/.-]*";
-    Regex::new(&format!(r"(?i)\b(?:{dated}|expiry[\s:=]+\w+|expires\s*[:=]\W*$)"))
+    let set_off = r"expires\s*[,;–—-]\W*(?:\w+\s+)?\d[\d/.-]*";
+    Regex::new(&format!(r"(?i)\b(?:{dated}|expiry[\s:=]+\w+|{set_off}|expires\s*[:=]\W*$)"))
         .expect("a valid pattern")
 });
 

@@ -89,7 +89,12 @@ fn an_override_holds_until_its_last_day() {
     };
     until("2999-01-01").is_clean();
     until("2020-01-01").finds(&[LIVE]).says("expired on 2020-01-01");
-    until("01.01.2999").refuses(&["overrides:2: ", "YYYY-MM-DD"]);
+    for quoted in ["\"2020-01-01\"", "<2020-01-01>", "`2020-01-01`"] {
+        until(quoted).finds(&[LIVE]);
+    }
+    for mistyped in ["01.01.2999", "June 2020", "\"June 2020\"", "- 2020-01-01"] {
+        until(mistyped).refuses(&["overrides:2: ", "YYYY-MM-DD"]);
+    }
 }
 
 #[test]
