@@ -53,6 +53,7 @@ impl<'a> Item<'a> {
             },
             component: package.component.as_deref(),
             aspects: vec![
+                ("not read", package.unread.iter().cloned().collect()),
                 ("declared LLVM", package.declared()),
                 ("linked LLVM", package.linked()),
                 ("LLVM relations", relations.map(|pin| pin.text.clone()).collect()),

@@ -43,7 +43,7 @@ textual IR, and whatever passes a limit inside a file.
 
 - The bodies of functions in bitcode, and the instructions of code objects. Damage inside one goes
   unnoticed, though the compressor's checksum still covers every byte.
-- More than the first 8 KiB of text, or of compressed data that starts in no known format.
+- More than the first 8 KiB of text, or of compressed data with no known magic number in those.
 - Device code that is encrypted, or packed in a way that has no magic number, such as bare zlib.
 - The attributes of SPIR-V modules, which cannot express host hardening.
 - Paths that a driver puts together at run time, unless the policy describes them.

@@ -46,14 +46,13 @@ fn check(context: &RuleContext, output: &mut RuleOutput) {
             let known: BTreeSet<&String> = modules
                 .chain(contents.gaps.iter().filter_map(|gap| Some(&gap.place.as_ref()?.path)))
                 .collect();
-            let others = abridged(
-                contents.files.iter().filter(|path| path.ends_with(".bc") && !known.contains(path)),
-                3,
-            );
+            let is_named_so = |path: &&String| path.ends_with(".bc") || path.ends_with(".spv");
+            let others = contents.files.iter().filter(is_named_so);
+            let others = abridged(others.filter(|path| !known.contains(path)), 3);
             if !others.is_empty() {
                 output.undecided(
                     vec![member.into()],
-                    format!("named as bitcode, and not starting as such: {others}"),
+                    format!("named as bitcode or SPIR-V, and not starting as such: {others}"),
                 );
             }
         }

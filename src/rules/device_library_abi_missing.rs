@@ -48,13 +48,18 @@ fn check(context: &RuleContext, output: &mut RuleOutput) {
                 continue;
             };
             let module = format!("oclc_abi_version_{abi}.bc");
-            if closure.tree.find_file(&format!("{}/{module}", folder(mark))).is_none() {
+            let involved = vec![root.into(), holder.into()];
+            let mut needs = closure.needs_of(holder);
+            needs.retain(|need| !need.is(Role::Toolchain));
+            if closure.tree.find_file(&format!("{}/{module}", folder(mark))).is_none()
+                && !output.lacks(involved.clone(), needs)
+            {
                 let message = format!(
                     "{} lacks {module}, which clang {clang} links by default",
                     holder.name()
                 );
                 output.observe(
-                    Observation::new(vec![root.into(), holder.into()], message)
+                    Observation::new(involved, message)
                         .key(stem(holder.name()))
                         .evidence([format!("it is not in /{}", folder(mark))])
                         .evidence(root.pins.first())

@@ -31,21 +31,25 @@ static STARTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         offload_binary::MAGIC,
         FAT_BINARY_MAGIC,
         zip_archive::MAGIC,
-        // gzip without and with a name, xz, zstd and bzip2.
+        // gzip without and with a name, xz and zstd.
         b"\x1f\x8b\x08\x00",
         b"\x1f\x8b\x08\x08",
         b"\xfd7zXZ\0",
         b"\x28\xb5\x2f\xfd",
-        b"BZh9",
         b".version ",
         b"target triple = \"",
     ];
+    let bzip2 = (b'1'..=b'9').map(|level| vec![b'B', b'Z', b'h', level]);
     // This kind of match lets the crate use SIMD.
     AhoCorasick::builder()
         .match_kind(MatchKind::LeftmostFirst)
-        .build(starts)
+        .build(starts.map(<[u8]>::to_vec).into_iter().chain(bzip2))
         .expect("a few short patterns")
 });
+
+pub fn has_magic_number(bytes: &[u8]) -> bool {
+    STARTS.is_match(bytes)
+}
 
 /// Calls `read_part` with each offset at which a magic number stands, and the bytes from there. It
 /// gives the size of what it read, and those bytes are passed over.

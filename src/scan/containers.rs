@@ -71,11 +71,11 @@ impl Scanner<'_> {
             let bytes = file.slice(offset, size)?;
             let is_for_host = image.id.starts_with("host-");
             let place = place.then([Step::Image { id: image.id, offset, size }]);
-            if Content::of(&bytes.peek(0, HEAD)?, self.probes).is_some() {
-                self.visit(&place, Bytes::Region(bytes))?;
-            } else if !is_for_host {
+            let content = Content::of(&bytes.peek(0, HEAD)?, self.probes);
+            if matches!(content, None | Some(Content::Data)) && !is_for_host {
                 self.store.gap(Fact::DEVICE_CODE, &place, "an image of unknown format is not read");
             }
+            self.visit(&place, Bytes::Region(bytes))?;
         }
         Ok(container.size)
     }

@@ -113,7 +113,10 @@ impl Scanner<'_> {
             () if offload_bundle::opens(head) => Part::Bundle,
             () if offload_bundle::opens_compressed(head) => Part::CompressedBundle,
             () if offload_binary::opens(head) => Part::OffloadBinary,
-            () if zip_archive::opens_deflated_entry(head) => Part::Compressed(Compression::Zip),
+            () if head.starts_with(zip_archive::MAGIC) => match zip_archive::opaque_method(head)? {
+                zip_archive::CompressionMethod::Deflate => Part::Compressed(Compression::Zip),
+                _ => Part::Unread("a zip entry with a rare compression method"),
+            },
             () if Compression::of_content(head) != Compression::None => {
                 Part::Compressed(Compression::of_content(head))
             }

@@ -19,7 +19,7 @@ use std::rc::Rc;
 
 use self::budget::Budget;
 use self::probes::Probes;
-use self::recognise::{Content, HEAD};
+use self::recognise::{Content, HEAD, is_binary};
 use self::store::Store;
 use crate::facts::{Contents, Fact, Place, is_icd, is_linker_search_list};
 use crate::formats::bytes::{Spool, Watched};
@@ -105,8 +105,8 @@ impl<'a> Scanner<'a> {
             let text = &head[..head.len().min(limits::PATH.value() as usize)];
             self.store.contents.texts.insert(place.path.clone(), lossy(text));
         }
-        // A search costs little, unless the data must be decompressed for it alone.
-        let is_searched = head.contains(&0) && !matches!(bytes, Bytes::Stream(_, None));
+        // Data with no telling start is searched too, unless it must be decompressed for that alone.
+        let is_searched = is_binary(&head) && !matches!(bytes, Bytes::Stream(_, None));
         let Some(content) =
             Content::of(&head, self.probes).or(is_searched.then_some(Content::Data))
         else {

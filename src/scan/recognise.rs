@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::carve;
 use super::probes::Probes;
 use crate::facts::Fact;
 use crate::formats::containers::compression::Compression;
@@ -83,10 +84,18 @@ impl Content {
                 (Some(what), _) => Content::Unread(&[Fact::OtherDeviceCode], what),
                 (_, Some((_, what))) => Content::Unread(Fact::DEVICE_CODE, what),
                 _ if has(elf::MAGIC) => Content::HostElf,
-                _ => Content::Unread(&[Fact::OtherDeviceCode], device_text(head, probes)?),
+                _ => match device_text(head, probes) {
+                    Some(what) => Content::Unread(&[Fact::OtherDeviceCode], what),
+                    None if is_binary(head) && carve::has_magic_number(head) => Content::Data,
+                    None => return None,
+                },
             },
         })
     }
+}
+
+pub fn is_binary(head: &[u8]) -> bool {
+    head.contains(&0)
 }
 
 /// Machine code for a GPU that is not AMD's.

@@ -50,9 +50,10 @@ impl<'a> Closure<'a> {
     pub fn needs_of(&self, member: &'a Member<'a>) -> Vec<Need<'a>> {
         let catalogue = self.stack.catalogue;
         let root = self.root;
-        // A package that the policy does not know may keep its files in any dependency that is not
-        // there for a library which it links.
-        let is_any_wanted = member.index == root.index && root.component.is_none();
+        // A device library, or a package that the policy does not know, may keep its files in any
+        // dependency that is not there for a library which it links.
+        let is_any_wanted = member.index == root.index
+            && (root.component.is_none() || root.is(Role::DeviceLibrary));
         let is_wanted =
             |edge: &Edge, choice: Choice| match choice.package.map(|index| self.member(index)) {
                 Some(found) => found.role.is_some() || found.has_source_of(root),

@@ -168,6 +168,14 @@ fn binary_data_in_no_known_format_is_searched() {
             check_file([prefix, &part].concat()).fires(RULE, "error");
         }
     }
+    let behind_a_header = |part: &[u8]| [b"KERNELS\0", part].concat();
+    check_file(gzip(&behind_a_header(&bitcode("amdgcn-14-ssp")))).fires(RULE, "error");
+    let mut bzip2 = container("hardened.bz2");
+    bzip2[3] = b'1';
+    check_file(behind_a_header(&bzip2)).fires(RULE, "error");
+    let mut lzma_entry = container("hardened.zip");
+    lzma_entry[8] = 14;
+    check_file(behind_a_header(&lzma_entry)).leaves_unchecked(RULE, "zip entry");
     let mut random = fastrand::Rng::with_seed(9);
     check_file(Vec::from_iter((0..1 << 20).map(|_| random.u8(..)))).passes();
 }

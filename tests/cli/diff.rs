@@ -103,3 +103,13 @@ fn source_trees_are_compared_by_their_pins() {
     }
     sandbox.run("diff old new").says("source tree: pocl").says("LLVM: 15 -> 18").exits(0);
 }
+
+#[test]
+fn what_the_old_side_could_not_read_is_named() {
+    let bundle = crate::support::container("code.bundle");
+    let app = |content: &[u8]| Deb::new("app", "amd64").file("usr/lib/code", content);
+    sides(&[app(&bundle[..bundle.len() / 2])], &[app(&bundle)])
+        .run("diff old new")
+        .says("not read:")
+        .says("usr/lib/code");
+}

@@ -151,3 +151,9 @@ fn a_postgresql_extension_is_pinned_by_its_relation_to_the_jit() {
     extension("Depends", "postgresql-17-jit-llvm (>= 14)").is_quiet_on("bitcode-unpinned");
     extension("Depends", "postgresql-17").fires("bitcode-unpinned", "info");
 }
+
+#[test]
+fn an_empty_spirv_file_in_a_device_library_is_unchecked() {
+    check(&[libclc("libclc-14", "amdgcn-14").file("usr/lib/clc/spirv64-mesa3d-.spv", "")])
+        .leaves_unchecked("bitcode-unreadable", "spirv64-mesa3d-.spv");
+}

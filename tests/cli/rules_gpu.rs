@@ -47,6 +47,9 @@ fn device_libraries_have_the_abi_module_of_their_clang() {
         .fires("device-library-abi-missing", "error")
         .says("oclc_abi_version_600.bc");
     check(&[device_libs(21, 600)]).passes();
+    check(&[device_libs(21, 500).depends("abi-modules")])
+        .is_clean()
+        .leaves_unchecked("device-library-abi-missing", "abi-modules");
     check(&[device_libs(19, 500)]).passes();
 }
 

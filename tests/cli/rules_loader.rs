@@ -168,3 +168,19 @@ fn a_driver_of_unknown_name_needs_no_reading_of_the_libraries_that_it_links() {
     needy("libhelper1").passes();
     needy("libhelper1, kernels").leaves_unchecked("llvm-major-mismatch", "kernels");
 }
+
+#[test]
+fn the_links_of_the_merge_into_usr_lead_nowhere_else() {
+    let needy = || driver(linked("needs-helper"));
+    with_helper_in(needy().link("lib", "usr/lib"), LIB).passes();
+    let helper = format!("/{LIB}/libhelper.so.1");
+    with_helper_in(needy().link("lib/x86_64-linux-gnu/libhelper.so.1", &helper), LIB).passes();
+}
+
+#[test]
+fn a_library_whose_dynamic_segment_is_lost_is_unchecked() {
+    const SEGMENT_COUNT: usize = 56;
+    let mut library = linked("needs-helper");
+    library[SEGMENT_COUNT] = 0;
+    check(&[driver(library)]).leaves_unchecked(UNRESOLVED, "dynamic segment");
+}

@@ -3,7 +3,8 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use flate2::bufread::DeflateDecoder;
-use rawzip::{CompressionMethod, ZipArchive};
+pub use rawzip::CompressionMethod;
+use rawzip::ZipArchive;
 
 use super::compression::Compression;
 use crate::formats::{Fault, Region, Result, lossy};
@@ -64,10 +65,13 @@ fn decoder<'a>(method: CompressionMethod, input: impl BufRead + 'a) -> Result<Bo
     Ok(compression.decoder(input, 1, limits::NESTED_WINDOW)?)
 }
 
-/// Whether the header of a deflated entry starts here. A search finds those one by one, as an
-/// archive inside another file does not show where it ends.
-pub fn opens_deflated_entry(head: &[u8]) -> bool {
-    head.len() > HEADER && matches!(head.strip_prefix(MAGIC), Some([_, _, _, _, 8, 0, ..]))
+/// The method of the entry whose header starts here, if a search would not find its content by
+/// itself. Entries are found one by one, as an archive inside a file does not show where it ends.
+pub fn opaque_method(head: &[u8]) -> Option<CompressionMethod> {
+    use CompressionMethod::*;
+    let [_, _, _, _, low, high, ..] = head.get(..HEADER)?.strip_prefix(MAGIC)? else { return None };
+    Some(u16::from_le_bytes([*low, *high]).into())
+        .filter(|method| matches!(method, Deflate | Deflate64 | Lzma | Ppmd | Aes))
 }
 
 /// Reads the deflated entry whose header starts `input`.

@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use goblin::elf::dynamic::*;
-use goblin::elf::section_header::{SHN_UNDEF, SHT_DYNSYM, SHT_GNU_VERDEF, SHT_GNU_VERNEED};
+use goblin::elf::program_header::PT_DYNAMIC;
+use goblin::elf::section_header::{
+    SHN_UNDEF, SHT_DYNAMIC, SHT_DYNSYM, SHT_GNU_VERDEF, SHT_GNU_VERNEED,
+};
 use goblin::elf::sym::{STB_GLOBAL, STV_DEFAULT, STV_PROTECTED};
 use goblin::elf::symver::{VerdefSection, VerneedSection};
 use goblin::elf::{Dyn, SectionHeader};
@@ -41,7 +44,12 @@ pub fn read(
     executable_stack: Option<bool>,
     elf: &mut Elf,
 ) -> Result<()> {
-    let Some(segment) = layout.dynamic() else { return Ok(()) };
+    let Some(segment) = layout.dynamic() else {
+        // A static program has neither, and a debug file has sections that say why it is empty.
+        let is_lost = layout.of_type(SHT_DYNAMIC).is_some()
+            || (layout.segment(PT_DYNAMIC).is_some() && layout.sections.is_empty());
+        return if is_lost { Err(damaged(layout.file, "dynamic segment")(())) } else { Ok(()) };
+    };
     let bytes = layout.file.read(segment.p_offset, segment.p_filesz)?;
     let mut offset = 0;
     let entries = std::iter::from_fn(|| bytes.gread_with::<Dyn>(&mut offset, layout.context).ok());
