@@ -28,7 +28,7 @@ use crate::formats::{Fault, Region, Result, lossy};
 use crate::limits;
 
 /// Raised whenever the same bytes would give other facts, so that stored facts are read again.
-pub const FACTS_VERSION: u32 = 2;
+pub const FACTS_VERSION: u32 = 3;
 
 pub struct Scanner<'a> {
     probes: &'a Probes,

@@ -205,6 +205,24 @@ fn what_a_zip_archive_hides_is_unchecked() {
     changed(|_| 6, 1).leaves_unchecked(RULE, "encrypted");
     changed(|zip| memchr::memmem::rfind(zip, b"PK\x01\x02").unwrap() + 10, 98)
         .leaves_unchecked(RULE, "Ppmd");
+    changed(|zip| memchr::memmem::rfind(zip, b"PK\x01\x02").unwrap(), b'X')
+        .leaves_unchecked(RULE, "damaged zip");
     let whole = container("hardened.zip");
     check_file([&whole[..100], &whole].concat()).leaves_unchecked(RULE, "first entry");
+}
+
+/// PyTorch's models are written so.
+#[test]
+fn a_small_zip_archive_may_have_a_zip64_record() {
+    let zip = container("hardened.zip");
+    let (entries, end) = zip.split_at(memchr::memmem::rfind(&zip, b"PK\x05\x06").unwrap());
+    let wide = |field: &[u8]| [field, &[0; 8][field.len()..]].concat();
+    let (count, size, offset) = (wide(&end[10..12]), wide(&end[12..16]), wide(&end[16..20]));
+    let record =
+        [b"PK\x06\x06", &wide(&[44])[..], &[45, 3, 45, 0], &[0; 8], &count, &count, &size, &offset];
+    let start = (entries.len() as u64).to_le_bytes();
+    let locator = [b"PK\x06\x07", &[0; 4][..], &start, &[1, 0, 0, 0]];
+    let outcome = check_file([entries, &record.concat(), &locator.concat(), end].concat());
+    outcome.fires(RULE, "error");
+    assert_eq!(outcome.json()["unchecked"], json!([]));
 }

@@ -28,7 +28,13 @@ pub fn walk(
     let archive = ZipArchive::from_seekable(file.reader(), &mut buffer).map_err(damaged)?;
     let mut records = archive.entries(&mut buffer);
     let (mut count, mut lists_the_first) = (0u64, false);
-    while let Some(record) = records.next_entry().map_err(damaged)? {
+    loop {
+        let record = match records.next_entry() {
+            Ok(Some(record)) => record,
+            Err(cause) if count != archive.entries_hint() => return Err(damaged(cause)),
+            // What follows the last entry may be a zip64 record that no size calls for.
+            Ok(None) | Err(_) => break,
+        };
         count += 1;
         limits::ENTRIES.check(count)?;
         let start = record.local_header_offset();
