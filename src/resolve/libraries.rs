@@ -118,9 +118,17 @@ impl<'a> Closure<'a> {
         {
             return Library::InUnread(member);
         }
+        // A library package that the suite lacks was wanted for some soname, whatever its name.
+        let is_unexplained = |member: &Member| {
+            let mut needed = holder.known_contents().binaries.iter().flat_map(|it| &it.elf.needed);
+            member.is_absent()
+                && member.name().starts_with("lib")
+                && self.dependencies_of(holder).any(|it| it.index == member.index)
+                && !needed.any(|soname| self.is_named_for(member, soname))
+        };
         let is_certain = self.stack.ledger.certain(|| {
             self.record_search(vec![file_name(name).to_owned()], Scope::Any, |it| {
-                is_named(it) || it.has_source_of(holder)
+                is_named(it) || it.has_source_of(holder) || is_unexplained(it)
             });
             // Contents shows the name, and only the package tells whether ld.so gets there.
             Files(self)

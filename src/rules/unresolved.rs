@@ -20,7 +20,10 @@ pub fn observation(
         let holders = lists.abridged(uses.iter().map(|it| file_name(it.reference.file)), 3);
         match uses[0].reference.kind {
             Kind::Link => format!("{name} needs its target, {}", where_it_is(name, &uses[0].cause)),
-            _ => format!("{holders} requires {name}, {}", where_it_is(name, &uses[0].cause)),
+            _ => {
+                let verb = if holders.contains(", ") { "require" } else { "requires" };
+                format!("{holders} {verb} {name}, {}", where_it_is(name, &uses[0].cause))
+            }
         }
     }));
     // A list of sonames has always been whole, and overrides may match it.

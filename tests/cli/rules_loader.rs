@@ -1,5 +1,6 @@
 //! The rules that predict what ld.so does, and the roles that come from content.
 
+use crate::support::repository::{SUITE, repository_with_contents};
 use crate::support::stack::{LIB, libllvm};
 use crate::support::{Deb, Outcome, bitcode, check, elf, elf_with, linked};
 
@@ -212,4 +213,18 @@ fn a_library_whose_dynamic_segment_is_lost_is_unchecked() {
     let mut library = linked("needs-helper");
     library[SEGMENT_COUNT] = 0;
     check(&[driver(library)]).leaves_unchecked(UNRESOLVED, "dynamic segment");
+}
+
+#[test]
+#[ignore = "needs apt and gpg"]
+fn a_library_package_that_the_suite_lacks_may_have_any_soname() {
+    let depending = |name| {
+        let sandbox = repository_with_contents(&[Deb::new("other", "amd64")]);
+        sandbox.add("new", &[driver(linked("needs-helper")).depends(name)]);
+        sandbox.json(&format!("check new {SUITE}"))
+    };
+    depending("libacme-runtime1")
+        .fires("dependency-unsatisfiable", "error")
+        .leaves_unchecked(UNRESOLVED, "libacme-runtime1");
+    depending("acme-data").fires(UNRESOLVED, "error");
 }
