@@ -152,19 +152,38 @@ static int run(Trial trial) {
     return PASSED;
 }
 
-static int in_child(Trial trial, int is_quiet) {
-    int status;
-    if (fork() == 0) {
+static pid_t start(Trial trial, int is_quiet) {
+    pid_t child = fork();
+    if (child < 0)
+        perror("fork"), exit(77);
+    if (child == 0) {
         if (is_quiet && freopen("/dev/null", "w", stdout))
             dup2(1, 2);
-        status = run(trial);
+        int status = run(trial);
         fflush(stdout);
         _exit(100 + status);
     }
-    wait(&status);
+    return child;
+}
+
+static int finish(pid_t child, int is_quiet) {
+    int status;
+    waitpid(child, &status, 0);
     if (WIFSIGNALED(status) && !is_quiet)
         printf("the driver dies of signal %d\n", WTERMSIG(status));
     return WIFEXITED(status) && WEXITSTATUS(status) >= 100 && WEXITSTATUS(status) <= 103 ? WEXITSTATUS(status) - 100 : FAILED;
+}
+
+// Runs one trial on each core at a time. Gives a bit for each that fails.
+static int failing(const Trial *trials, int count) {
+    pid_t children[16];
+    int cores = sysconf(_SC_NPROCESSORS_ONLN), started = 0, bits = 0;
+    for (int i = 0; i < count; i++) {
+        for (; started < count && started < i + cores; started++)
+            children[started] = start(trials[started], 1);
+        bits |= (finish(children[i], 1) == FAILED) << i;
+    }
+    return bits;
 }
 
 static int failures;
@@ -172,7 +191,7 @@ static int failures;
 static void report(Trial trial, const char *what) {
     static char source[16384];
     if (!failures++) {
-        in_child(trial, 0);
+        finish(start(trial, 0), 0);
         write_source(source, trial);
         if (trial.is_spirv)
             printf("REPEAT: cd /usr/share/ocl-audit/probes && cc -o /tmp/opencl opencl.c -lm && RUSTICL_ENABLE=llvmpipe /tmp/opencl\n");
@@ -185,27 +204,28 @@ static void report(Trial trial, const char *what) {
     printf("FAIL: %s\n", what);
 }
 
-// Halves a list that fails, down to single builtins. Gives whether it fails.
-static int narrow(Trial trial) {
+// Halves a list that fails, down to single builtins.
+static void narrow(Trial trial) {
     char what[64];
-    if (in_child(trial, 1) != FAILED)
-        return 0;
-    Trial first = trial, second = trial;
-    first.count /= 2, second.builtins += first.count, second.count -= first.count;
-    if (trial.count == 1 || !(narrow(first) | narrow(second))) {
+    Trial halves[] = {trial, trial};
+    halves[0].count /= 2, halves[1].builtins += halves[0].count, halves[1].count -= halves[0].count;
+    int failed = trial.count > 1 ? failing(halves, 2) : 0;
+    for (int i = 0; i < 2; i++)
+        if (failed >> i & 1)
+            narrow(halves[i]);
+    if (!failed) {
         snprintf(what, sizeof what, "%s(%s)", trial.count == 1 ? trial.builtins->name : "several together", trial.type);
-        first.count = 1;
-        report(trial.count == 1 ? trial : first, what);
+        trial.count = 1;
+        report(trial, what);
     }
-    return 1;
 }
 
 int main(int count, char **arguments) {
     const char *types[] = {"float", "double", "half", "char", "ushort", "int", "ulong"};
-    Trial empty = {"float", REAL, 0, "", 0}, debug = empty, from_spirv = empty;
-    debug.options = "-g", debug.count = 2, from_spirv.is_spirv = 1;
+    Trial empty = {"float", REAL, 0, "", 0}, trials[COUNT(types) + 2];
+    int tried = 0;
     setvbuf(stdout, NULL, _IONBF, 0);
-    int status = in_child(empty, 1);
+    int status = finish(start(empty, 1), 1);
     if (status != PASSED)
         return report(empty, status == NO_DEVICE ? "no device" : "any kernel"), 1;
     for (int t = 0; t < COUNT(types); t++) {
@@ -217,11 +237,20 @@ int main(int count, char **arguments) {
                 continue;
             trial.count = 1;
         }
-        narrow(trial);
+        trials[tried++] = trial;
     }
-    if (count < 3 && in_child(debug, 1) == FAILED)
-        report(debug, "-g");
-    if (count < 3 && in_child(from_spirv, 1) == FAILED)
-        report(from_spirv, "SPIR-V");
+    if (count < 3) {
+        trials[tried++] = (Trial){"float", REAL, 2, "-g", 0};
+        trials[tried++] = (Trial){"float", REAL, 0, "", 1};
+    }
+    int failed = failing(trials, tried);
+    for (int i = 0; i < tried; i++) {
+        if (!(failed >> i & 1))
+            continue;
+        if (trials[i].is_spirv || *trials[i].options)
+            report(trials[i], trials[i].is_spirv ? "SPIR-V" : trials[i].options);
+        else
+            narrow(trials[i]);
+    }
     return failures > 0;
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::text_layout::{Page, Style};
 use super::{stack_table, wording};
-use crate::engine::{Finding, Report, Unchecked};
+use crate::engine::{Basis, Finding, Report, Unchecked};
 use crate::phrases::listed;
 use crate::severity::Severity;
 use crate::summary::{AuditSummary, PackageSummary};
@@ -66,7 +66,17 @@ pub fn write_findings<'a>(page: &mut Page, findings: impl IntoIterator<Item = &'
             } else {
                 wording::advice(finding)
             };
-            page.fields(&[wording::evidence(finding, page.style), advice].concat());
+            let mut fields = [wording::evidence(finding, page.style), advice].concat();
+            // A run's first evidence is its command, which would not survive being wrapped.
+            let is_run = finding.basis == Basis::Run;
+            if let Some((_, evidence)) = fields.first_mut().filter(|_| is_run) {
+                evidence.remove(0);
+            }
+            page.fields(&fields);
+            if is_run {
+                page.indented("To repeat it:");
+                finding.confirm.iter().for_each(|it| page.command(it));
+            }
         }
     }
 }

@@ -1,13 +1,16 @@
 //! The packages that roots are made of, kept in a cache of bounded size.
 
-use std::fs::{self, File};
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use crate::formats::containers::ar_archive::Archive;
+use crate::formats::containers::compression::Compression;
 use crate::input::Download;
 use crate::input::cache::{self, Cache};
-use crate::limits;
 use crate::phrases::without_credentials;
+use crate::{formats, limits, scratch};
 
 pub struct Debs(Option<PathBuf>);
 
@@ -16,28 +19,62 @@ impl Debs {
         Debs(cache.and_then(|it| it.directory("debs").ok()))
     }
 
-    /// Puts the package at `path`. Another run may evict its entry at any time.
-    pub fn fetch(&self, download: &Download, path: &Path) -> Result<(), String> {
+    /// Gives the package to `unpack`. An entry may be damaged, or evicted by another run, so one
+    /// that does not unpack is fetched again.
+    pub fn with(
+        &self,
+        download: &Download,
+        work: &Path,
+        unpack: impl Fn(&Path) -> Result<(), String>,
+    ) -> Result<(), String> {
         let entry = self.0.as_ref().map(|it| it.join(&download.sha256));
-        let place = |from: &Path, to: &Path| {
-            fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop))
-        };
-        if let Some(entry) = entry.as_ref().filter(|it| place(it, path).is_ok()) {
+        if let Some(entry) = entry.as_ref().filter(|it| it.is_file() && unpack(it).is_ok()) {
             let _ = File::open(entry).and_then(|it| it.set_modified(SystemTime::now()));
-            if fs::read(path).is_ok_and(|it| cache::checksum(&it) == download.sha256) {
-                return Ok(());
-            }
-            let _ = [entry, path].map(fs::remove_file);
+            return Ok(());
         }
-        download.save_as(path).map_err(|cause| {
+        let deb = work.join("package.deb");
+        download.save_as(&deb).map_err(|cause| {
             format!("cannot fetch {}: {}", download.name, without_credentials(&cause))
         })?;
         if let Some((directory, entry)) = self.0.as_ref().zip(entry) {
-            // apt dates the file as the mirror does.
-            let _ = place(path, &entry)
-                .and_then(|()| File::open(&entry)?.set_modified(SystemTime::now()));
+            let is_unpacked = recompress(&deb, work, &entry).is_ok() && unpack(&entry).is_ok();
             cache::evict(directory, limits::KEPT_DEBS.value());
+            if is_unpacked {
+                return Ok(());
+            }
         }
-        Ok(())
+        unpack(&deb)
     }
+}
+
+/// Copies a package with its members in zstd, which unpacks several times faster than xz. Each has
+/// a checksum.
+fn recompress(deb: &Path, work: &Path, copy: &Path) -> formats::Result<()> {
+    let mut members = Vec::new();
+    let mut archive = Archive::new(BufReader::new(File::open(deb)?));
+    while let Some(member) = archive.next(|member, content| {
+        let mut file = tempfile::tempfile_in(work)?;
+        let tarball = member.name.split_once(".tar");
+        let Some((stem, Some(old))) = tarball.map(|it| (it.0, Compression::of_suffix(it.1))) else {
+            io::copy(content, &mut file)?;
+            return Ok((member.name.clone(), file));
+        };
+        let most = limits::DATA_MEMBER.value();
+        let mut plain = old.decoder(BufReader::new(content), 1, limits::WINDOW)?.take(most);
+        let mut encoder = zstd::Encoder::new(file, 1)?;
+        encoder.include_checksum(true)?;
+        if io::copy(&mut plain, &mut encoder)? == most {
+            return Err(formats::Fault::invalid(limits::DATA_MEMBER.to_string()));
+        }
+        Ok((format!("{stem}.tar.zst"), encoder.finish()?))
+    })? {
+        members.push(member);
+    }
+    Ok(scratch::write_atomically(copy, |output| {
+        let mut builder = ar::Builder::new(output);
+        members.into_iter().try_for_each(|(name, mut file)| {
+            file.rewind()?;
+            builder.append(&ar::Header::new(name.into(), file.metadata()?.len()), file)
+        })
+    })?)
 }

@@ -16,7 +16,7 @@ use crate::phrases::joined;
 use crate::scratch::{self, Directory};
 
 /// With the links of the merge into /usr in place, so that each file lands where dpkg puts it.
-const UNPACK: &str = r#"set -e; cd /work; mkdir files; cd files
+const UNPACK: &str = r#"set -e; cd /work; chmod -R u+rwX .; rm -rf ./*; mkdir files; cd files
     for name in bin sbin lib lib32 lib64; do mkdir -p usr/$name; ln -s usr/$name $name; done
     { dpkg-deb --fsys-tarfile /package.deb || touch ../failed; } | tar -x --no-same-owner --keep-directory-symlink
     [ ! -e ../failed ]; dpkg-deb --control /package.deb ../control; chmod -R u+rwX,ug-s ."#;
@@ -204,16 +204,16 @@ impl<'a> Roots<'a> {
             .into_iter()
             .try_for_each(fs::create_dir)
             .map_err(|cause| cause.to_string())?;
-        let deb = file.clone().unwrap_or_else(|| fetched.path.join("package.deb"));
-        if file.is_none() {
-            self.debs.fetch(download, &deb)?;
+        let unpack = |deb: &Path| {
+            let mounts =
+                [("--bind", part.path.as_path(), "/work"), ("--ro-bind", deb, "/package.deb")];
+            let what = format!("cannot unpack {}", download.name);
+            succeeded(sandbox.with_host_tools(&mounts, UNPACK)?, &what)
+        };
+        match file {
+            Some(file) => unpack(file),
+            None => self.debs.with(download, &fetched.path, unpack),
         }
-        let mounts =
-            [("--bind", part.path.as_path(), "/work"), ("--ro-bind", &deb, "/package.deb")];
-        succeeded(
-            sandbox.with_host_tools(&mounts, UNPACK)?,
-            &format!("cannot unpack {}", download.name),
-        )
     }
 }
 

@@ -178,3 +178,35 @@ fn an_installed_root_is_probed_in_a_sandbox() {
     let outcome = sandbox.json("check --root root --policy site.toml --run");
     assert_eq!(outcome.exits(0).each("probes", "result"), ["passed"]);
 }
+
+#[test]
+#[ignore = "needs apt, gpg, bubblewrap and busybox-static"]
+fn a_root_comes_from_the_cache_and_a_damaged_entry_is_fetched_again() {
+    let sandbox = archive(&[]);
+    passes(&run(&sandbox, tool("1-1", "true")));
+    let [entry] = &sandbox.list("cache/ocl-audit/debs")[..] else { panic!("not one entry") };
+    let whole = fs::read(entry).unwrap();
+    let mut damaged = whole.clone();
+    damaged[whole.len() / 2] ^= 1;
+    fs::write(entry, damaged).unwrap();
+    passes(&run(&sandbox, tool("1-1", "true")));
+    assert!(fs::read(entry).unwrap() == whole);
+
+    for deb in sandbox.list("repo/pool") {
+        fs::remove_file(deb).unwrap();
+    }
+    passes(&run(&sandbox, tool("1-1", "true")));
+}
+
+#[test]
+#[ignore = "needs apt, gpg, bubblewrap and busybox-static"]
+fn the_command_that_repeats_a_failure_runs_as_the_terminal_shows_it() {
+    let words = "word ".repeat(30);
+    let sandbox = archive(&[]);
+    sandbox.add("new", &[tool("1-1", &format!("echo \"REPEAT: echo '{words}'\"; exit 1"))]);
+    let outcome = sandbox.run(&format!("check new {SUITE} --policy site.toml --run"));
+    let (_, shown) = outcome.exits(2).stdout.split_once("recommends tool\n").unwrap();
+    let command = shown.split("\n\n").next().unwrap();
+    let repeated = Command::new("sh").args(["-c", command]).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&repeated.stdout), format!("{words}\n"));
+}
