@@ -40,7 +40,12 @@ impl<'a> Closure<'a> {
                 member.known_contents().binaries.iter().filter_map(|it| it.elf.soname.as_deref());
             sonames.chain([member.name()]).any(|name| runtimes.matches(name))
         };
-        linked.map(|object| object.member).or_else(|| self.members().find(is_runtime))
+        // The root's own runtime counts, though it is unread and a library loads another.
+        let own = Vec::from_iter(self.dependencies_of(self.root).filter(is_runtime));
+        linked
+            .map(|object| object.member)
+            .filter(|member| own.is_empty() || own.iter().any(|it| it.index == member.index))
+            .or_else(|| self.members().find(is_runtime))
     }
 
     /// What code serves which GPU under the closure's HIP runtime.

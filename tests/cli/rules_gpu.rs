@@ -64,6 +64,14 @@ fn the_runtime_is_new_enough_for_the_code_objects() {
     let renamed = hip("5.7.1-1").field("Package", "hip-runtime");
     check(&[gpu_library(&["gfx1100-v6"]).depends("hip-runtime"), renamed]).fires(RULE, "error");
     check(&[gpu_library(&["gfx1100-v6"])]).leaves_unchecked(RULE, "libamdhip64-5");
+    let user = Deb::new("libuser1", "amd64")
+        .depends("libhelper1, libamdhip64-6")
+        .file(format!("{LIB}/libuser.so.1"), linked("needs-helper"));
+    let helper = Deb::new("libhelper1", "amd64")
+        .depends("libamdhip64-5")
+        .file(format!("{LIB}/libhelper.so.1"), linked("needs-hip"));
+    check(&[with_code(user, &["gfx1100-v6"]), helper, hip("5.7.1-1")])
+        .leaves_unchecked(RULE, "libamdhip64-6");
 }
 
 #[test]
