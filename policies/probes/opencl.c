@@ -132,6 +132,9 @@ static int run(Trial trial) {
     if (error || (error = CALL(int, "clBuildProgram", (Object, uint32_t, void *, const char *, void *, void *), program, 0, NULL, trial.options, NULL, NULL))) {
         *text = 0;
         CALL(int, "clGetProgramBuildInfo", (Object, Object, uint32_t, size_t, void *, void *), program, device, 0x1183, sizeof text, text, NULL);
+        // rusticl refuses -g before it compiles anything.
+        if (*trial.options && (error == -43 || strstr(text, "create Clang invocation")))
+            return UNSUPPORTED;
         return printf("the build fails with %d: %.400s\n", error, text), FAILED;
     }
     size_t one = 1;

@@ -20,6 +20,13 @@ fn pocl_builds_and_runs_kernels_and_a_known_fault_is_confirmed_once() {
 }
 
 #[test]
+#[ignore = "needs apt, bubblewrap and a Debian mirror"]
+fn rusticl_passes_though_it_refuses_an_option() {
+    let outcome = Sandbox::new().json("check mesa-opencl-icd --suite bookworm --run");
+    assert_eq!(result_of(outcome.exits(0), "opencl"), ["passed"]);
+}
+
+#[test]
 #[ignore = "needs apt, bubblewrap, qemu-user and a Debian mirror"]
 fn another_architecture_is_emulated() {
     let outcome = Sandbox::new().json("check clinfo --suite bookworm --arch armhf --run");
