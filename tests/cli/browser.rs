@@ -90,6 +90,7 @@ fn the_filter_outlives_reload_and_back_and_never_hides_the_target_of_a_link() {
     page.go("back").has(text, "libclc-14").shows(FINDINGS, &["libclc-14"]);
     page.go("forward").has(text, "libclc-13").shows(FINDINGS, &["libclc-13"]);
 
+    page.open("#packages").has("one('#packages details').open", false);
     let is_in_view = "(it => it.top >= one('#search').getBoundingClientRect().bottom && it.top < innerHeight)(one(':target').getBoundingClientRect())";
     page.open("?q=rocuser").click("#findings summary:is(.warning *)");
     page.click("#findings a[href='#p-libhelper1']").has(text, "").has(is_in_view, true);

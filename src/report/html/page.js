@@ -132,7 +132,7 @@ function loadFromAddress() {
   for (const box of levels) box.checked = !(query.get("hide") ?? "").split(",").includes(box.value);
   const [first, target] = [apply(), linkTarget()];
   if (!target) return bringIntoView(first);
-  const folded = target.matches("details") ? target : target.querySelector(":scope > details");
+  const folded = target.matches("details") ? target : target.querySelector(":scope > details:not(.item)");
   if (folded) folded.open = true;
   if (target.closest("[hidden]")) {
     reset();
