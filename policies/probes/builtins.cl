@@ -1,7 +1,7 @@
 // A kernel for each builtin and type, scalar and vector. Each line after the macros stands alone.
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#define K(f, T, a) kernel void f##_##T(global T *p) { T x = p[0], y = p[1], z = p[2]; *p = convert_##T(f a); }
+#define K(f, T, a) kernel void f##_##T(global T *p) { T x = p[0], y = p[1], z = p[2]; *p = __builtin_astype(f a, T); }
 #define BOTH(f, T, a) K(f, T, a) K(f, T##4, a)
 #define REAL(f, a) BOTH(f, float, a) BOTH(f, double, a) BOTH(f, half, a)
 #define SIGNED(f, T, a) BOTH(f, T, a) BOTH(f, u##T, a)

@@ -32,14 +32,18 @@ skip() {
 small='kernel void k(global float *p, int i) { float a[64]; for (int j = 0; j < 64; j++) a[j] = p[j]; a[i] = sin(*p); *p = a[i + 1]; }'
 
 # builtins COMMAND: gives builtins.cl to a command that reads OpenCL C and fails for an undefined
-# function. If that fails, each builtin is tried alone.
+# function. If that fails, each type is tried alone, and then each builtin of a type that fails.
 builtins() {
 	sh -c "$1" <builtins.cl >log 2>&1 && return
 	sed -n '/^#/p' builtins.cl | tr '\n' '~' >prelude
-	grep '^[A-Z]*(' builtins.cl >calls
-	while read -r call; do
-		name=${call#*(}
-		try "${name%%[,)]*}" "echo '$(cat prelude)$call' | tr '~' '\\012' | $1"
-	done <calls
+	for type in float double half char uchar short ushort int uint long ulong; do
+		case $type in float | double | half) kind=REAL ;; *) kind=INTEGER ;; esac
+		sed -n "s/^$kind(\([^,]*\),/BOTH(\1, $type,/p" builtins.cl >calls
+		tr '~' '\n' <prelude | cat - calls | sh -c "$1" >log 2>&1 && continue
+		while read -r call; do
+			name=${call#*(}
+			try "${name%%,*}($type)" "echo '$(cat prelude)$call' | tr '~' '\\012' | $1"
+		done <calls
+	done
 	[ "$status" = 1 ] || fail 'all builtins together' "$1 <builtins.cl"
 }

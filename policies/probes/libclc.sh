@@ -14,7 +14,7 @@ while read -r real module; do
 	gpu=${module##*/}
 	gpu=${gpu%%-amdgcn*}
 	case $gpu in *.bc) gpu=gfx900 ;; esac
-	clang="clang-$LLVM -x cl -target ${triple:-amdgcn--} -mcpu=$gpu -O2 -nogpulib -w"
+	clang="clang-$LLVM -x cl -target ${triple:-amdgcn--} -mcpu=$gpu -O2 -nogpulib -fintegrated-as -w"
 	# libclc has links for GPUs that its own clang does not know.
 	$clang -fsyntax-only /dev/null 2>/dev/null || continue
 	clang="$clang -Xclang -mlink-builtin-bitcode -Xclang $module -c -o k.o -"

@@ -61,3 +61,11 @@ fn the_stack_protector_in_libclc_fails_a_kernel() {
         .says("error in backend")
         .is_quiet_on("probe-failed");
 }
+
+#[test]
+#[ignore = "needs apt, bubblewrap and a Debian mirror"]
+fn an_old_libclc_builds_for_each_gpu_and_what_it_lacks_is_named_by_type() {
+    let outcome = Sandbox::new().json("check libclc-14 --suite bookworm --run");
+    assert_eq!(result_of(&outcome, "libclc"), ["passed"]);
+    outcome.fires("probe-failed", "error").says("lacks builtins: acos(half), acosh(half)");
+}
