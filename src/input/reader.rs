@@ -160,9 +160,7 @@ pub fn read_deb(
             scanner.stream(path, size, content)
         }
         Entry::Directory { mode } => {
-            // Nothing in a directory can be read unless it can be entered.
-            scanner.permissions(&path, mode.filter(|it| it & 0o001 == 0).map_or(u32::MAX, |_| 0));
-            scanner.directory(path);
+            scanner.directory(path, mode);
             Ok(())
         }
         Entry::Link { target } => {

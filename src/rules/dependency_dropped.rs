@@ -118,13 +118,11 @@ fn check<'a>(
     };
     let had: HashSet<&str> = provided(old).collect();
     // A name may become another of its family, but not one that was there already.
-    let now = |names: Vec<&'a str>| {
-        HashSet::<String>::from_iter(
-            names.into_iter().map(|it| if had.contains(it) { it.to_owned() } else { family(it) }),
-        )
-    };
-    let own = now(provided(new).collect());
-    let all = std::cell::LazyCell::new(|| now(upload.new_packages().flat_map(provided).collect()));
+    let key = |name: &str| if had.contains(name) { name.to_owned() } else { family(name) };
+    let own: HashSet<String> = provided(new).map(key).collect();
+    let all = std::cell::LazyCell::new(|| {
+        HashSet::<String>::from_iter(upload.new_packages().flat_map(provided).map(key))
+    });
     for name in old.package.provides().map(|it| it.name()).filter(|_| pair.keeps_its_name()) {
         let is_in = |names: &HashSet<String>| names.contains(name) || names.contains(&family(name));
         lost.extend((!is_in(&own) && !is_in(&all)).then(|| format!("`Provides: {name}`")));

@@ -21,7 +21,7 @@ pub fn observation(
         match uses[0].reference.kind {
             Kind::Link => format!("{name} needs its target, {}", where_it_is(name, &uses[0].cause)),
             _ => {
-                let verb = if holders.contains(", ") { "require" } else { "requires" };
+                let verb = if uses.len() > 1 { "require" } else { "requires" };
                 format!("{holders} {verb} {name}, {}", where_it_is(name, &uses[0].cause))
             }
         }

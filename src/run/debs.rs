@@ -1,7 +1,7 @@
 //! The packages that roots are made of, kept in a cache of bounded size.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufReader, Seek};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -59,13 +59,10 @@ fn recompress(deb: &Path, work: &Path, copy: &Path) -> formats::Result<()> {
             io::copy(content, &mut file)?;
             return Ok((member.name.clone(), file));
         };
-        let most = limits::DATA_MEMBER.value();
-        let mut plain = old.decoder(BufReader::new(content), 1, limits::WINDOW)?.take(most);
+        let plain = old.decoder(BufReader::new(content), 1, limits::WINDOW)?;
         let mut encoder = zstd::Encoder::new(file, 1)?;
         encoder.include_checksum(true)?;
-        if io::copy(&mut plain, &mut encoder)? == most {
-            return Err(formats::Fault::invalid(limits::DATA_MEMBER.to_string()));
-        }
+        io::copy(&mut limits::DATA_MEMBER.guard(plain), &mut encoder)?;
         Ok((format!("{stem}.tar.zst"), encoder.finish()?))
     })? {
         members.push(member);

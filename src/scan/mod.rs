@@ -103,7 +103,11 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    pub fn directory(&mut self, path: String) {
+    pub fn directory(&mut self, path: String, mode: Option<u32>) {
+        // Nothing in a directory can be read unless it can be entered.
+        if mode.is_some_and(|it| it & 0o001 == 0) {
+            self.store.flaw(&path, Flaw::NotReadable);
+        }
         self.store.contents.empty_directories.insert(path);
     }
 

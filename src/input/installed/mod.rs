@@ -164,7 +164,7 @@ fn scan(
         let name = moved.map_or(name, |(new_name, _)| new_name);
         match Root(root).locate(Path::new(OsStr::from_bytes(name))).and_then(|file| open(&file)) {
             Ok(Some(entry)) => add(&mut scanner, path, entry)?,
-            Ok(None) => scanner.directory(path),
+            Ok(None) => scanner.directory(path, None),
             Err(cause)
                 if cause.kind() == ErrorKind::NotFound
                     && OFTEN_EXCLUDED.iter().any(|directory| path.starts_with(directory)) => {}
