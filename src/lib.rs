@@ -46,7 +46,7 @@ mod stack;
 mod summary;
 mod system;
 
-pub use engine::request::Audit;
+pub use commands::audit::Audit;
 pub use engine::{Finding, Report, Unchecked};
 pub use error::Error;
 pub use severity::Severity;

@@ -7,7 +7,8 @@ use crate::facts::{directory, file_name};
 use crate::formats::packaging::architecture::ALL;
 use crate::graph::walk;
 use crate::policy::{List, Role};
-use crate::stack::{Closure, Member, Stack};
+use crate::resolve::Closure;
+use crate::stack::{Member, Stack};
 
 /// Those of one architecture.
 #[derive(Default)]

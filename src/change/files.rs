@@ -8,8 +8,9 @@ use crate::facts::{directory, file_name, is_icd};
 use crate::formats::references::includes::is_header;
 use crate::policy::{Catalogue, List, Role};
 use crate::resolve::files::Files;
-use crate::resolve::{is_named_for, merged};
+use crate::resolve::is_named_for;
 use crate::stack::Member;
+use crate::stack::merged;
 use crate::system::resolve_file;
 use crate::system::search_paths::{asked_for_as, cmake_package_in};
 

@@ -3,6 +3,7 @@
 mod dependents;
 mod files;
 mod losses;
+mod lost_references;
 mod mixes;
 mod pairing;
 mod upload;

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::resolve::merged;
+use crate::stack::merged;
 
 /// A version or a hash. The number of a GPU or of an ABI is neither, and is `kept`.
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {

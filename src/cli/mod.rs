@@ -16,9 +16,9 @@ use clap_complete::Shell;
 
 use self::arguments::{Arguments, Command, Inputs, Judging, Reading};
 use self::output::Console;
+use crate::commands::audit::{Audit, load_policy};
 use crate::commands::diff::Diff;
 use crate::commands::triage::Triage;
-use crate::engine::request::{Audit, load_policy};
 use crate::engine::{Finding, Unchecked};
 use crate::error::Error;
 use crate::formats::lossy;

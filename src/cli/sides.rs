@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::commands::audit::Audit;
 use crate::engine::Report;
-use crate::engine::request::Audit;
 use crate::error::Error;
 use crate::facts::Inventory;
 use crate::input::SuiteChoice;

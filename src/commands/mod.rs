@@ -1,5 +1,6 @@
-//! The commands that answer other questions than `check` does.
+//! What each command reads, and what it asks the engine.
 
+pub mod audit;
 pub mod diff;
 pub mod gpu;
 pub mod transition;

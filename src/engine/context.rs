@@ -8,9 +8,10 @@ use crate::change::{Dependents, Pair, Upload};
 use crate::facts::is_icd;
 use crate::formats::Major;
 use crate::policy::{Catalogue, Role};
+use crate::resolve::Closure;
 use crate::resolve::Library;
 use crate::rules::{Check, Rule, declared};
-use crate::stack::{Closure, Ledger, Member, Stack};
+use crate::stack::{Ledger, Member, Stack};
 
 pub struct RuleContext<'a> {
     pub stack: &'a Stack<'a>,

@@ -7,9 +7,10 @@ use super::world::{Judge, ways_to_install};
 use super::{Observation, PackageRef, RuleContext, RuleOutput, reported_on};
 use crate::change::Pair;
 use crate::facts::file_name;
+use crate::resolve::Closure;
 use crate::rules::{Check, Rule};
 use crate::severity::Severity;
-use crate::stack::{Closure, Member};
+use crate::stack::Member;
 
 /// A fault of `user` that the world without the upload lacks.
 pub struct Fallout<'a> {

@@ -6,14 +6,14 @@ mod context;
 mod coverage;
 mod fallout;
 mod finding;
+mod gpus;
 mod observation;
 mod outcome;
 mod output;
 mod overriding;
 mod probing;
-pub mod request;
 pub mod trial;
-mod wanted;
+
 mod world;
 
 use std::cmp::Reverse;
@@ -26,13 +26,12 @@ pub use self::confirm::generic_commands;
 pub use self::context::RuleContext;
 pub use self::fallout::Fallout;
 pub use self::finding::{Finding, Unchecked, fingerprint};
+pub use self::gpus::Judgement;
 pub use self::observation::{Basis, Location, Observation, PackageRef, Sample};
 use self::outcome::{Outcome, Undecided};
 pub use self::output::{RuleOutput, reported_on, root_and};
 use self::overriding::Overrides;
 pub use self::probing::ProbeResult;
-pub use self::wanted::{Listings, Wanted};
-use crate::commands::gpu::Judgement;
 use crate::error::Error;
 use crate::facts::Inventory;
 use crate::formats::Major;
@@ -42,6 +41,7 @@ use crate::rules::{self, Check, Rule};
 use crate::run::Runner;
 use crate::severity::Severity;
 use crate::stack::Stack;
+pub use crate::stack::Wanted;
 use crate::summary::{AuditSummary, BaselineSummary};
 
 /// What packages are judged by.
@@ -161,7 +161,7 @@ pub fn judge_or_ask(
         rules: Vec::new(),
         probes,
     };
-    report.summary.add_verdicts(on_gpus);
+    report.summary.add_verdicts(on_gpus.verdicts);
     if settings.is_compared || report.baseline.is_some() {
         report.summary.add_layouts(&stack);
     }

@@ -9,8 +9,9 @@ use crate::facts::{DeviceCode, IcdFile, Log, Place, SourceTree, file_name};
 use crate::formats::Major;
 use crate::formats::packaging::architecture::SOURCE;
 use crate::phrases::Lists;
+use crate::resolve::Closure;
 use crate::severity::Severity;
-use crate::stack::{Closure, Member};
+use crate::stack::Member;
 
 /// A package, source tree or log that something is about.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

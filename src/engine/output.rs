@@ -5,7 +5,8 @@ use std::fmt::Display;
 
 use super::{Observation, PackageRef, Wanted};
 use crate::phrases::listed;
-use crate::stack::{Account, Closure, Member, Miss};
+use crate::resolve::Closure;
+use crate::stack::{Account, Member, Miss};
 
 #[derive(Default)]
 pub struct RuleOutput {

@@ -11,10 +11,11 @@ use crate::facts::{file_name, stem};
 use crate::phrases::{Lists, joined};
 use crate::policy::Probe;
 use crate::policy::pattern::with_major;
+use crate::resolve::Closure;
 use crate::rules::{Check, declared};
 use crate::run::{Attempt, Job, Runner, Verdict};
 use crate::severity::Severity;
-use crate::stack::{Closure, Member};
+use crate::stack::Member;
 
 /// One probe on one subject, as JSON has it.
 #[derive(Serialize)]

@@ -4,8 +4,9 @@ use std::cell::LazyCell;
 
 use super::fallout::Fallout;
 use super::{Outcome, PackageRef, RuleContext, RuleOutput};
+use crate::resolve::Closure;
 use crate::rules::{Check, Rule};
-use crate::stack::{Closure, Member};
+use crate::stack::Member;
 
 pub struct Judge<'c, 'a> {
     pub(super) context: &'c RuleContext<'a>,

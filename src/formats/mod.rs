@@ -3,17 +3,17 @@
 pub mod bytes;
 pub mod containers;
 pub mod device;
-mod fault;
 pub mod host;
 pub mod logs;
 mod major;
 pub mod packaging;
+mod read_error;
 pub mod references;
 pub mod symbols;
 
 pub use bytes::Region;
-pub use fault::{Fault, Result};
 pub use major::Major;
+pub use read_error::{ReadError, Result};
 
 pub fn lossy(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()

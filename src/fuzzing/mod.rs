@@ -64,7 +64,7 @@ pub const TARGETS: &[(&str, Target)] = &[
 ];
 
 static POLICY: LazyLock<Policy> =
-    LazyLock::new(|| crate::engine::request::load_policy(None).expect("the default policy"));
+    LazyLock::new(|| crate::commands::audit::load_policy(None).expect("the default policy"));
 static PROBES: LazyLock<Probes> =
     LazyLock::new(|| Plan::of(&POLICY).compile().expect("the default probes"));
 

@@ -12,13 +12,13 @@ use super::reader::Reader;
 use super::source_tree::{self, OverrideFile};
 use super::suite::{AUTO, Archive, Interest, SuiteChoice, Suites};
 use super::{Progress as _, Selection, baseline, cache, installed};
-use crate::engine::{Listings, Wanted};
 use crate::error::Error;
 use crate::facts::{Baseline, BaselineKind, Input, Inventory, Namesakes, Package, Shard, Sweep};
 use crate::formats::packaging::architecture::ALL;
 use crate::phrases::{joined, listed};
 use crate::policy::Catalogue;
 use crate::scratch::Directory;
+use crate::stack::{Listings, Wanted};
 
 pub struct Gathered<'a> {
     pub inventory: Inventory,

@@ -7,7 +7,7 @@ use std::path::Path;
 use ring::digest::{Context, SHA256};
 
 use crate::error::{Error, InFile};
-use crate::formats::{Fault, Region, Result};
+use crate::formats::{ReadError, Region, Result};
 
 const CHUNK: usize = 256 << 10;
 
@@ -38,7 +38,7 @@ impl<'a> Verifier<'a> {
     /// Fails if a listing has another size.
     pub fn new(file: Region<'a>, listings: &'a [Listing]) -> Result<Self> {
         match listings.iter().find(|listing| listing.size != file.len()) {
-            Some(Listing { size, by, .. }) => Err(Fault::invalid(format!(
+            Some(Listing { size, by, .. }) => Err(ReadError::invalid(format!(
                 "its size is {} bytes, and {by} lists {size}",
                 file.len()
             ))),
@@ -55,9 +55,9 @@ impl<'a> Verifier<'a> {
         io::copy(&mut BufReader::with_capacity(CHUNK, &mut self), &mut io::sink())?;
         let sha256 = hex::encode(self.hasher.finish());
         match self.listings.iter().find(|listing| listing.sha256 != sha256) {
-            Some(Listing { by, .. }) => {
-                Err(Fault::invalid(format!("its SHA-256 checksum is not the one that {by} lists")))
-            }
+            Some(Listing { by, .. }) => Err(ReadError::invalid(format!(
+                "its SHA-256 checksum is not the one that {by} lists"
+            ))),
             None => Ok(sha256),
         }
     }

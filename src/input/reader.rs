@@ -17,7 +17,7 @@ use crate::formats::bytes::{Observed, Spool};
 use crate::formats::containers::tarball::Entry;
 use crate::formats::packaging::control;
 use crate::formats::packaging::deb::{self, Deb};
-use crate::formats::{self, Fault, Region};
+use crate::formats::{self, ReadError, Region};
 use crate::phrases::counted;
 use crate::policy::Policy;
 use crate::scan::Scanner;
@@ -86,7 +86,7 @@ impl Reader {
     pub fn probes(&self) -> formats::Result<&Probes> {
         let probes = self.probes.get_or_init(|| self.plan.compile()).as_ref();
         probes.map_err(|cause| {
-            Fault::invalid(format!("the policy's patterns cannot be combined: {cause}"))
+            ReadError::invalid(format!("the policy's patterns cannot be combined: {cause}"))
         })
     }
 

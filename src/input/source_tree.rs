@@ -13,7 +13,7 @@ use crate::formats::packaging::includes::Makefiles;
 use crate::formats::packaging::makefile::{self, RULES};
 use crate::formats::packaging::relations;
 use crate::formats::packaging::upload::{self, BUILD_DEPENDS};
-use crate::formats::{self, Fault};
+use crate::formats::{self, ReadError};
 
 const CONTROL: &str = "debian/control";
 const CHANGELOG: &str = "debian/changelog";
@@ -138,11 +138,13 @@ impl Packaging {
 pub fn from_control(text: &str) -> formats::Result<SourceTree> {
     let stanzas = control::parse(text)?;
     let (source, binaries) =
-        stanzas.split_first().ok_or_else(|| Fault::invalid("it has no fields"))?;
+        stanzas.split_first().ok_or_else(|| ReadError::invalid("it has no fields"))?;
     let name = source.require("Source")?.to_ascii_lowercase();
     if binaries.iter().any(|binary| BUILD_DEPENDS.iter().any(|field| binary.field(field).is_some()))
     {
-        return Err(Fault::invalid("a blank line separates Build-Depends from the Source field"));
+        return Err(ReadError::invalid(
+            "a blank line separates Build-Depends from the Source field",
+        ));
     }
     let mut build_depends = Vec::new();
     for field in BUILD_DEPENDS.iter().filter_map(|name| source.field(name)) {

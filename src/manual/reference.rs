@@ -1,7 +1,7 @@
 //! The pages of `docs` whose source is the code.
 
+use crate::commands::audit::load_policy;
 use crate::engine::generic_commands;
-use crate::engine::request::load_policy;
 use crate::limits;
 use crate::phrases::{joined, listed};
 use crate::rules::{self, Rule};

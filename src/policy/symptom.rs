@@ -215,7 +215,7 @@ impl fmt::Display for Thing {
 mod tests {
     #[test]
     fn every_pattern_of_the_default_policy_compiles() {
-        let policy = crate::engine::request::load_policy(None).unwrap();
+        let policy = crate::commands::audit::load_policy(None).unwrap();
         for symptom in
             policy.symptoms.iter().chain(policy.causes.iter().flat_map(|it| &it.symptoms))
         {

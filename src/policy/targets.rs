@@ -216,7 +216,7 @@ mod tests {
 
     #[test]
     fn debians_hip_5_7_runs_code_on_its_relatives() {
-        let policy = crate::engine::request::load_policy(None).unwrap();
+        let policy = crate::commands::audit::load_policy(None).unwrap();
         let targets = &policy.catalogue.targets;
         let served = |hip, code| {
             let (serving, built) = (targets.serving(Some(hip)), [Target::named(code)].into());

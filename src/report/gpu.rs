@@ -6,10 +6,11 @@ use std::io::{self, Write};
 use super::markdown::{Markdown, code};
 use super::text_layout::Page;
 use super::{Format, Run, json, without_home};
-use crate::commands::gpu::{GpuSupport, LackKind, Support, Verdict};
+use crate::commands::gpu::{GpuSupport, Support};
 use crate::facts::stem;
 use crate::formats::packaging::architecture::ALL;
 use crate::phrases::{abridged, counted, joined, listed};
+use crate::summary::{LackKind, Verdict};
 
 const SHOWN_NAMES: usize = 4;
 const ABSENT: &str = "-";

@@ -1,10 +1,11 @@
 //! Why something that a package names is not there, so that the advice can follow the cause.
 
+use super::Closure;
 use super::files::Files;
-use super::path_index::merged;
 use super::{File, is_named_for};
 use crate::facts::{Binary, file_name};
-use crate::stack::{Closure, Member, Question, Stack};
+use crate::stack::merged;
+use crate::stack::{Member, Question, Stack};
 use crate::system::{self, Resolved};
 
 pub enum Cause<'a> {
@@ -116,11 +117,7 @@ impl<'a> Closure<'a> {
         owner.map_or_else(|| Cause::NotShipped(Some(path.to_owned())), Cause::NotDependedOn)
     }
 
-    pub(super) fn cause_for_names(
-        &self,
-        names: &[String],
-        is_wanted: impl Fn(&str) -> bool,
-    ) -> Cause<'a> {
+    pub fn cause_for_names(&self, names: &[String], is_wanted: impl Fn(&str) -> bool) -> Cause<'a> {
         self.package_with(names, is_wanted).map_or(Cause::NotShipped(None), Cause::NotDependedOn)
     }
 

@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use wildmatch::WildMatch;
 
-use super::path_index::{MERGED_INTO_USR, merged};
+use super::Closure;
 use crate::facts::{Fact, directory, file_name};
+use crate::stack::Member;
 use crate::stack::{Answer, Question};
-use crate::stack::{Closure, Member};
+use crate::stack::{MERGED_INTO_USR, merged};
 use crate::system::{self, Entry, FileSystem, Header, Libraries, Machine, Object, Resolved};
 
 #[derive(Clone, Copy)]

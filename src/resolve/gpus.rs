@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::Closure;
 use super::{File, Library};
 use crate::facts::{Binary, DeviceCode, Place, distinct};
 use crate::formats::device::Format;
 use crate::graph::walk;
 use crate::policy::{GpuData, List, Role, Serving, Target};
-use crate::stack::{Closure, Member, Stack};
+use crate::stack::{Member, Stack};
 
 /// A library that another package's file loads, with the targets of its code.
 pub struct Supplier<'a> {

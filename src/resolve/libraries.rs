@@ -4,12 +4,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::Closure;
 use super::files::Files;
 use super::{File, Object, Scope};
 use crate::facts::{file_name, is_linker_search_list};
 use crate::limits;
 use crate::policy::List;
-use crate::stack::{Closure, Member};
+use crate::stack::Member;
 use crate::system::{self, LdSo, Machine};
 
 /// What may follow the name that Debian Policy gives a library's package, as in `libelf1t64`.

@@ -3,12 +3,13 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
+use super::Closure;
 use super::files::Files;
 use super::{File, Library};
 use crate::facts::{Binary, directory, file_name, is_icd};
 use crate::graph::walk;
 use crate::limits;
-use crate::stack::{Closure, Member};
+use crate::stack::Member;
 use crate::system::{self, LdSo, Machine};
 
 /// An ELF file, as it is opened by one path.

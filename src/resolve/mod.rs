@@ -1,17 +1,19 @@
-//! Where the names in a package's files lead, once its closure is installed.
+//! What apt installs for a package, and where the names in its files lead once that is done.
 
 mod causes;
+mod closure;
 pub mod files;
 pub mod gpus;
+mod installability;
 mod libraries;
 mod linking;
-mod lost;
-mod path_index;
+
 mod references;
 
 pub use self::causes::Cause;
+pub use self::closure::Closure;
 pub use self::files::{File, Scope};
+pub use self::installability::Obstacle;
 pub use self::libraries::{Library, is_named_for};
 pub use self::linking::{Linking, Object};
-pub use self::path_index::{PathIndex, merged};
-pub use self::references::{Kind, Unresolved};
+pub use self::references::{Kind, Reference, Unresolved};

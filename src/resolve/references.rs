@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Closure;
 use super::files::Files;
 use super::{Cause, File, Library, Object, Scope};
 use crate::facts::{Binary, directory, file_name, is_icd};
@@ -9,18 +10,15 @@ use crate::formats::references::{Kind as Text, Named};
 use crate::formats::symbols::HashedNames;
 use crate::policy::{List, Role};
 use crate::scan::probes;
-use crate::stack::{Closure, Member};
+use crate::stack::Member;
 use crate::system::{Machine, Resolved, search_paths};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     /// A NEEDED entry, or a name that is passed to `dlopen`.
     Library,
-    /// `NAME@VERSION`, or a version alone.
+    /// `NAME`, `NAME@VERSION`, or a version alone.
     Symbol,
-    /// A symbol with no version. A plugin may take it from its host, so it counts only if the
-    /// former version of a library had it.
-    UnversionedSymbol,
     /// The name is the link's own path.
     Link,
     /// A header that embedded kernel source includes.
@@ -36,6 +34,12 @@ pub struct Reference<'a> {
     pub file: &'a str,
     /// False if the file may do without it.
     pub is_certain: bool,
+}
+
+impl<'a> Reference<'a> {
+    pub fn certain(kind: Kind, name: &str, file: &'a str) -> Self {
+        Reference { kind, name: name.to_owned(), file, is_certain: true }
+    }
 }
 
 pub struct Unresolved<'a> {
@@ -56,10 +60,6 @@ impl<'a> Closure<'a> {
         match kind {
             Kind::Library => self.libraries(&mut add),
             Kind::Symbol => self.symbols(&mut add),
-            Kind::UnversionedSymbol => self.lost_symbols(&mut add),
-            Kind::Text(kind @ (Text::Include | Text::ConditionalInclude)) => {
-                self.lost_headers(kind, &mut add)
-            }
             Kind::Link => self.links(&mut add),
             Kind::Header => self.headers(&mut add),
             Kind::Text(kind) => {

@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::formats::packaging::relations::{Alternative, Dependency};
 
 use super::prelude::*;
-use crate::stack::Obstacle;
+use crate::resolve::Obstacle;
 
 pub const RULE: Rule = Rule {
     id: "dependency-unsatisfiable",

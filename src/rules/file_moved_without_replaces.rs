@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::prelude::*;
-use crate::resolve::merged;
+use crate::stack::merged;
 use crate::stack::{Question, Stack};
 
 pub const RULE: Rule = Rule {

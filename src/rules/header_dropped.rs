@@ -20,9 +20,9 @@ pub const RULE: Rule = Rule {
 };
 
 fn check<'a>(_: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
-    let mut missing = closure.unresolved(Kind::Text(Text::Include));
+    let mut missing = closure.lost_headers(Text::Include);
     let severity = missing.is_empty().then_some(Severity::Warning);
-    missing.extend(closure.unresolved(Kind::Text(Text::ConditionalInclude)));
+    missing.extend(closure.lost_headers(Text::ConditionalInclude));
     if !missing.is_empty() {
         let observation = unresolved::observation(
             closure,

@@ -68,8 +68,9 @@ use crate::change::{Mix, Pair, Upload};
 use crate::engine::{Fallout, Observation, PackageRef, RuleContext, RuleOutput};
 use crate::facts::{IcdFile, Inventory, Log, SourceTree};
 use crate::policy::{DeclaredRule, PackagingFile, Policy};
+use crate::resolve::Closure;
 use crate::severity::Severity;
-use crate::stack::{Closure, Member};
+use crate::stack::Member;
 
 const BUILT_IN: &[Rule] = &[
     gpu_bitcode_hardening::RULE,

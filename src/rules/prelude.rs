@@ -8,6 +8,7 @@ pub(super) use crate::formats::Major;
 pub(super) use crate::formats::device::Format;
 pub(super) use crate::phrases::{Lists, abridged, counted, joined, listed, share};
 pub(super) use crate::policy::{Catalogue, List, PackagingFile, Role};
+pub(super) use crate::resolve::Closure;
 pub(super) use crate::resolve::{Cause, Kind, Library, Scope};
 pub(super) use crate::severity::Severity;
-pub(super) use crate::stack::{Answer, Closure, Member};
+pub(super) use crate::stack::{Answer, Member};

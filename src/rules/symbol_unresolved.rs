@@ -29,11 +29,12 @@ fn supplies<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, member: &Membe
 }
 
 fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
-    for kind in [Kind::Symbol, Kind::UnversionedSymbol] {
-        if kind == Kind::Symbol && !context.is_for_gpus(closure) {
+    for is_versioned in [true, false] {
+        if is_versioned && !context.is_for_gpus(closure) {
             continue;
         }
-        let mut missing = closure.unresolved(kind);
+        let mut missing =
+            if is_versioned { closure.unresolved(Kind::Symbol) } else { closure.lost_symbols() };
         missing.retain(|it| !it.reference.name.contains("ABIBreakingChecks"));
         if missing.is_empty() {
             continue;
@@ -48,8 +49,8 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
             &missing,
         )
         .severity(missing.iter().all(|it| !it.reference.is_certain).then_some(Severity::Warning));
-        output.observe(match kind {
-            Kind::Symbol => observation,
+        output.observe(match is_versioned {
+            true => observation,
             _ => Observation { is_fallout: true, ..observation.key("unversioned") },
         });
     }

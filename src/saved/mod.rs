@@ -80,8 +80,10 @@ fn try_each<T, U: TryFrom<T, Error = String>>(items: Vec<T>) -> Result<Vec<U>, S
 
 impl<'a> From<&'a facts::Inventory> for Inventory<Packages<'a>> {
     fn from(facts: &'a facts::Inventory) -> Self {
-        let error =
-            |it: &crate::Error| Error { input: it.input.clone(), message: it.message.clone() };
+        let error = |it: &crate::error::Error| Error {
+            input: it.input.clone(),
+            message: it.message.clone(),
+        };
         Inventory {
             icds: facts.icds.clone(),
             machine: facts.machine.clone(),
@@ -119,7 +121,7 @@ impl TryFrom<Inventory<Vec<Package>>> for facts::Inventory {
             errors: saved
                 .errors
                 .iter()
-                .map(|it| crate::Error::new(&it.input, &it.message))
+                .map(|it| crate::error::Error::new(&it.input, &it.message))
                 .collect(),
             builds: saved.uploads,
             unread_sources: saved.unread_sources,

@@ -48,7 +48,7 @@ pub fn texts(relations: &[Dependency]) -> Vec<String> {
 }
 
 pub fn relation(text: &str) -> Result<Dependency, String> {
-    text.parse().map_err(|fault: crate::formats::Fault| fault.to_string())
+    text.parse().map_err(|fault: crate::formats::ReadError| fault.to_string())
 }
 
 pub fn relations(texts: &[String]) -> Result<Vec<Dependency>, String> {

@@ -12,7 +12,7 @@ use crate::formats::containers::compression::Compression;
 use crate::formats::containers::tarball::{self, Entry};
 use crate::formats::containers::zip_archive::{self, CompressionMethod, Part};
 use crate::formats::containers::{Images, offload_bundle};
-use crate::formats::{Fault, Region, Result};
+use crate::formats::{ReadError, Region, Result};
 use crate::limits;
 
 /// A deflate stream has no header that would rule chance out, so this much of it must decode.
@@ -72,7 +72,7 @@ pub fn zip(scanner: &mut Scanner, place: &Place, file: Region) -> Result<()> {
 pub fn zip_part(scanner: &mut Scanner, found: Found) -> Result<u64> {
     match zip_archive::opaque_method(found.head) {
         Some(CompressionMethod::Deflate) => stream_part(scanner, found, Compression::Zip),
-        _ => Err(Fault::invalid("its compression method is not read")),
+        _ => Err(ReadError::invalid("its compression method is not read")),
     }
 }
 
@@ -118,7 +118,7 @@ impl Scanner<'_> {
         self.visit(place, Bytes::Stream(&mut expanded, size))?;
         let mut rest = expanded.into_inner();
         if has_failed {
-            return Err(Fault::invalid("it cannot be decompressed to its end"));
+            return Err(ReadError::invalid("it cannot be decompressed to its end"));
         }
         Ok(io::copy(&mut rest, &mut io::sink()).map(drop)?)
     }
@@ -144,7 +144,7 @@ impl Scanner<'_> {
                         .frame_decoder(BufReader::new(bytes.reader()), limits::NESTED_WINDOW);
                     let place = place.then([Step::Decompress(compression)]);
                     decoder
-                        .map_err(Fault::from)
+                        .map_err(ReadError::from)
                         .and_then(|decoder| self.expanded(&place, decoder, None))
                 }
             };

@@ -7,7 +7,7 @@ use crate::formats::device::bitcode::{self, Parsed};
 use crate::formats::device::spirv::{self, Extent};
 use crate::formats::device::{Detail, code_object, cubin, gpu_elf, intel_binary};
 use crate::formats::host::elf;
-use crate::formats::{Fault, Region, Result};
+use crate::formats::{ReadError, Region, Result};
 
 pub fn bitcode_file(scanner: &mut Scanner, place: &Place, file: Region) -> Result<()> {
     let Some(units) = or_unreadable(scanner, place, bitcode::read_file(file))? else {
@@ -30,7 +30,7 @@ pub fn bitcode_part(scanner: &mut Scanner, found: Found) -> Result<u64> {
 pub fn spirv_file(scanner: &mut Scanner, place: &Place, file: Region) -> Result<()> {
     let read = match spirv::read(file, Extent::WholeFile) {
         // With nothing but the magic number and another name, it may be any data.
-        Err(damage @ Fault::Malformed { offset: 0, .. }) if !place.path.ends_with(".spv") => {
+        Err(damage @ ReadError::Malformed { offset: 0, .. }) if !place.path.ends_with(".spv") => {
             scanner.or_gap(&[Fact::Modules], place, Err(damage))?
         }
         read => or_unreadable(scanner, place, read)?,
@@ -82,7 +82,7 @@ fn add_modules(scanner: &mut Scanner, place: &Place, modules: Vec<Parsed>) -> Re
 fn or_unreadable<T>(scanner: &mut Scanner, place: &Place, read: Result<T>) -> Result<Option<T>> {
     let is_loaded = matches!(place.steps[..], [] | [Step::ArMember { .. }]);
     let unreadable = &mut scanner.store.contents.unreadable;
-    if let Err(damage @ Fault::Malformed { .. }) = &read
+    if let Err(damage @ ReadError::Malformed { .. }) = &read
         && is_loaded
         && unreadable.last().is_none_or(|last| last.path != place.path)
     {

@@ -3,7 +3,7 @@
 use super::{Scanner, probes};
 use crate::facts::{Binary, Fact, Flaw, Place};
 use crate::formats::host::elf::{self, SymbolFilter};
-use crate::formats::{Fault, Region, Result};
+use crate::formats::{ReadError, Region, Result};
 use crate::limits;
 
 pub fn read(scanner: &mut Scanner, place: &Place, file: Region) -> Result<()> {
@@ -15,7 +15,7 @@ pub fn read(scanner: &mut Scanner, place: &Place, file: Region) -> Result<()> {
     let (read, length) = (binary(scanner, place, file), elf::check_length(file));
     if length.is_err() {
         scanner.store.flaw(&place.path, Flaw::Truncated);
-    } else if let Err(Fault::Malformed { .. }) = read {
+    } else if let Err(ReadError::Malformed { .. }) = read {
         scanner.store.flaw(&place.path, Flaw::Malformed);
     }
     scanner.or_gap(Fact::IN_ELF_FILE, place, read.and(length)).map(drop)

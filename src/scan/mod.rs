@@ -29,7 +29,7 @@ use self::text::Text;
 use crate::facts::{Contents, Fact, Flaw, Place, is_icd, is_linker_search_list};
 use crate::formats::bytes::{Observed, Spool};
 use crate::formats::references::script;
-use crate::formats::{Fault, Region, Result};
+use crate::formats::{ReadError, Region, Result};
 use crate::limits;
 
 /// Raised whenever the same bytes would give other facts, so that stored facts are read again.
@@ -121,7 +121,7 @@ impl<'a> Scanner<'a> {
         match failure {
             Some(cause) => Err(io::Error::other(cause).into()),
             None if self.spool.has_lost_bytes() => {
-                Err(Fault::invalid("a table lies outside the part of the file that was kept"))
+                Err(ReadError::invalid("a table lies outside the part of the file that was kept"))
             }
             None => result,
         }
@@ -188,7 +188,7 @@ impl<'a> Scanner<'a> {
             }
             None => match row {
                 Some(row) if row.read_part.is_none() => {
-                    Err(Fault::invalid(format!("{} is not read", row.name)))
+                    Err(ReadError::invalid(format!("{} is not read", row.name)))
                 }
                 _ => {
                     if let Some(row) = row.filter(|row| !row.is_confirmed_by(head)) {
@@ -206,7 +206,7 @@ impl<'a> Scanner<'a> {
     fn or_gap<T>(&mut self, facts: &[Fact], place: &Place, result: Result<T>) -> Result<Option<T>> {
         match result {
             Ok(value) => Ok(Some(value)),
-            Err(fault @ Fault::NoRoom(_)) => Err(fault),
+            Err(fault @ ReadError::NoRoom(_)) => Err(fault),
             Err(fault) => {
                 self.store.gap(facts, place, fault);
                 Ok(None)

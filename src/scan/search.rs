@@ -10,7 +10,7 @@ use crate::facts::{Fact, Flaw, Place, Step};
 use crate::formats::containers::offload_bundle;
 use crate::formats::device::code_object;
 use crate::formats::host::elf;
-use crate::formats::{Fault, Region, Result};
+use crate::formats::{ReadError, Region, Result};
 use crate::limits;
 
 /// Damaged parts may overlap. Reading them stops at this multiple of the file's size.
@@ -82,16 +82,16 @@ impl Scanner<'_> {
                 Ok(0) => LOOK,
                 Ok(_) => 0,
                 // A module is read from its start to its damage. Other formats jump about.
-                Err(Fault::Malformed { offset, .. }) if row.facts == [Fact::Modules] => {
+                Err(ReadError::Malformed { offset, .. }) if row.facts == [Fact::Modules] => {
                     offset.saturating_sub(rest.start())
                 }
                 Err(_) => rest.len(),
             });
-            if matches!(read, Err(Fault::Malformed { .. })) && is_loaded_by_hip(place, head) {
+            if matches!(read, Err(ReadError::Malformed { .. })) && is_loaded_by_hip(place, head) {
                 self.store.flaw(&place.path, Flaw::Malformed);
             }
             let read = read.map_err(|fault| match fault {
-                Fault::NoRoom(_) => fault,
+                ReadError::NoRoom(_) => fault,
                 _ => fault.within(row.name),
             });
             Ok(self.or_gap(row.facts, place, read)?.unwrap_or(0))

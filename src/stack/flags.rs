@@ -114,7 +114,7 @@ mod tests {
         };
         let attributes = attributes.iter().map(carried).collect();
         let module = Code { functions, attributes, ..Code::default() };
-        let policy = crate::engine::request::load_policy(None).unwrap();
+        let policy = crate::commands::audit::load_policy(None).unwrap();
         traces(&module, &policy.catalogue).iter().map(|trace| trace.flag.name.clone()).collect()
     }
 

@@ -1,31 +1,33 @@
-//! The view of the packages that rules have: roles, majors, closures, and what names resolve to.
+//! The view of the packages that rules have: their roles, majors and dependencies.
 //! Whatever is read through it and is incomplete is recorded in its [`Ledger`].
 
-mod closure;
 pub mod flags;
-mod installability;
 mod ledger;
 mod member;
+mod path_index;
 mod pins;
 pub mod source_pins;
+mod wanted;
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-pub use self::closure::Closure;
-pub use self::installability::Obstacle;
 pub use self::ledger::{Account, Answer, Kept, Ledger, Miss, Question};
 pub use self::member::Member;
+pub use self::path_index::{MERGED_INTO_USR, PathIndex, merged};
 pub use self::pins::{Origin, Pin, majors_of_alternatives};
 pub use self::source_pins::llvm_packages;
+pub use self::wanted::{Listings, Wanted};
 use crate::facts::{Inventory, Package, SuiteRead};
 use crate::formats::packaging::architecture::ALL;
 use crate::formats::packaging::relations::Alternative;
-use crate::graph::{Graph, walk};
+use crate::graph::{Edge, Graph, walk};
 pub use crate::policy::ICD;
 use crate::policy::{Catalogue, List, Role};
-use crate::resolve::PathIndex;
+
+/// For each package that cannot be installed, the dependency that nothing installable meets.
+pub type Uninstallable<'a> = HashMap<usize, &'a Edge<'a>>;
 
 pub struct Stack<'a> {
     pub catalogue: &'a Catalogue,
@@ -38,7 +40,7 @@ pub struct Stack<'a> {
     pub former: Option<&'a Stack<'a>>,
     paths: OnceCell<PathIndex<'a>>,
     /// By architecture.
-    uninstallable: OnceCell<HashMap<&'a str, installability::Uninstallable<'a>>>,
+    pub uninstallable: OnceCell<HashMap<&'a str, Uninstallable<'a>>>,
     gpu_sources: OnceCell<HashSet<&'a str>>,
 }
 

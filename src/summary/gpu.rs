@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::AuditSummary;
-use crate::commands::gpu::Judgement;
+use super::Verdict;
 use crate::facts::Contents;
 use crate::formats::device::Format;
 use crate::policy::Targets;
@@ -50,8 +50,8 @@ pub fn groups(contents: &Contents, targets: &Targets) -> Vec<CodeObjectGroup> {
 
 impl AuditSummary {
     /// The verdicts are for each of [`Self::gpus`].
-    pub fn add_verdicts(&mut self, judgement: Judgement) {
-        for (index, verdicts) in judgement.verdicts {
+    pub fn add_verdicts(&mut self, all: Vec<(usize, Vec<Verdict>)>) {
+        for (index, verdicts) in all {
             self.packages[index].on_gpus = verdicts;
         }
     }

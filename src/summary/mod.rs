@@ -3,6 +3,7 @@
 mod baseline;
 mod gpu;
 mod layout;
+mod on_gpu;
 mod package;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +13,7 @@ use serde::Serialize;
 pub use self::baseline::BaselineSummary;
 pub use self::gpu::{CodeObjectGroup, in_order};
 pub use self::layout::{Layout, RELATION_FIELDS};
+pub use self::on_gpu::{Lack, LackKind, Verdict};
 pub use self::package::{ModuleGroup, PackageSummary};
 use crate::error::Error;
 use crate::facts::{IcdFile, Input, Inventory, Log, Shard, SourceTree, SuiteRead};

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
+use super::Verdict;
 use super::gpu::{self, CodeObjectGroup};
-use crate::commands::gpu::Verdict;
 use crate::facts::{Binary, Contents, Fact, Inventory, distinct};
 use crate::formats::Major;
 use crate::formats::device::Format;

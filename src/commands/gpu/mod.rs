@@ -1,17 +1,14 @@
-//! Which packages work on an AMD GPU: by their code, their data and the libraries that they load.
+//! The answer of `gpu`.
 
 mod names;
 mod query;
-mod requirements;
-mod verdict;
 
 use serde::Serialize;
 
-use self::requirements::{Requirements, Survey};
-pub use self::verdict::{Lack, LackKind, Verdict};
-use crate::engine::{RuleContext, Wanted};
+use crate::engine::Judgement;
 use crate::error::Error;
-use crate::policy::Target;
+use crate::summary::Verdict;
+
 use crate::stack::Stack;
 
 /// The answer of `gpu`, as it is serialised.
@@ -50,35 +47,6 @@ pub struct Support {
     pub origin: String,
     #[serde(flatten)]
     pub verdict: Verdict,
-}
-
-/// What the subjects of one stack do on some GPUs.
-#[derive(Default)]
-pub struct Judgement {
-    /// For each subject that holds or loads AMD code: its position, and a verdict for each GPU.
-    pub verdicts: Vec<(usize, Vec<Verdict>)>,
-    /// What a suite could supply to settle the verdicts that are unknown.
-    pub wanted: Wanted,
-}
-
-impl Judgement {
-    /// For the page, which names only the first few that lack something.
-    pub fn of_every_gpu(context: &RuleContext) -> Self {
-        let gpus = Vec::from_iter(context.catalogue.targets.gpus().into_iter().map(Target::named));
-        Judgement::of(context, &gpus, 3)
-    }
-
-    pub fn of(context: &RuleContext, gpus: &[Target], kept: usize) -> Self {
-        let mut survey = Survey::new(context);
-        let mut judgement = Judgement::default();
-        for member in context.stack.subjects() {
-            if let Some(requirements) = survey.requirements_of(member, &mut judgement.wanted) {
-                let verdicts = gpus.iter().map(|gpu| Verdict::of(&requirements, gpu, kept));
-                judgement.verdicts.push((member.index, verdicts.collect()));
-            }
-        }
-        judgement
-    }
 }
 
 impl GpuSupport {

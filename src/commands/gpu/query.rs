@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::GpuSupport;
 use super::names::{gpu_named, is_gpu_name, processor_of_card};
-use super::{GpuSupport, Judgement};
-use crate::engine::{self, RuleContext};
+use crate::engine::{self, Judgement, RuleContext};
 use crate::error::Error;
 use crate::input::{self, Gathered, Reader, Selection, SuiteChoice};
 use crate::phrases::joined;

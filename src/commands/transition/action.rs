@@ -6,7 +6,7 @@ use super::affected::Affected;
 use super::build_depends::why_not_autobuilt;
 use super::plan::{Action, Cause};
 use super::suite::{Suite, is_independent};
-use super::syntax::{is_package_name, is_version};
+use crate::formats::packaging::wanna_build::{is_package_name, is_version};
 use crate::phrases::listed;
 
 /// The action, with a note where the source's reasons do not explain it.

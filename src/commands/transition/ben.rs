@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::affected::Affected;
 use super::suite::Suite;
-use super::syntax::is_package_name;
+use crate::formats::packaging::wanna_build::is_package_name;
 use crate::phrases::joined;
 
 /// It calls bad the sources with `old_depends`, and no others. Empty if there are none.

@@ -14,7 +14,6 @@ mod reasons;
 mod rebuilds;
 mod steps;
 mod suite;
-mod syntax;
 #[cfg(test)]
 mod tests;
 mod wrappers;

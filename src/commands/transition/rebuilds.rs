@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::affected::Affected;
 use super::order::Prerequisite;
 use super::suite::{Suite, is_independent, source_version};
-use super::syntax::{is_package_name, is_version};
 use crate::formats::packaging::index::Entry;
+use crate::formats::packaging::wanna_build::{Target, is_package_name, is_version};
 use crate::phrases::{joined, listed};
 
 pub struct Commands {
@@ -21,12 +21,8 @@ pub fn commands(affected: &Affected, awaited: &[&Prerequisite], suite: &Suite) -
         return None;
     }
     let source = &affected.source;
-    let target = if source.suite == "sid" { "unstable" } else { source.suite };
-    let command = |verb: &str, architectures: &[&str], message: &str| {
-        let (name, version, on) =
-            (source.entry.name, source.entry.version(), architectures.join(" "));
-        format!("{verb} {name}_{version} . {on} . {target} . -m \"{message}\"")
-    };
+    let target =
+        Target { source: source.entry.name, version: source.entry.version(), suite: source.suite };
     // Earlier binNMUs leave a package with different versions on different architectures.
     let mut by_relations: BTreeMap<BTreeSet<String>, Vec<&str>> = BTreeMap::new();
     for &architecture in &architectures {
@@ -40,8 +36,11 @@ pub fn commands(affected: &Affected, awaited: &[&Prerequisite], suite: &Suite) -
         None => format!("Rebuild without LLVM {}", suite.from),
     };
     Some(Commands {
-        nmu: command("nmu", &architectures, &reason),
-        dep_waits: by_relations.iter().map(|(it, on)| command("dw", on, &listed(it))).collect(),
+        nmu: target.request("nmu", &architectures, &reason),
+        dep_waits: by_relations
+            .iter()
+            .map(|(it, on)| target.request("dw", on, &listed(it)))
+            .collect(),
     })
 }
 

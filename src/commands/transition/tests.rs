@@ -9,7 +9,7 @@ use crate::policy::Policy;
 use crate::report::{self, Format, Run, Style};
 
 static POLICY: LazyLock<Policy> =
-    LazyLock::new(|| crate::engine::request::load_policy(None).unwrap());
+    LazyLock::new(|| crate::commands::audit::load_policy(None).unwrap());
 
 /// Indexes for amd64 and riscv64.
 #[derive(Default)]

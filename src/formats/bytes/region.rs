@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 
-use crate::formats::{Fault, Result};
+use crate::formats::{ReadError, Result};
 use crate::limits;
 
 #[derive(Clone, Copy)]
@@ -56,8 +56,8 @@ impl<'a> Region<'a> {
         self.start
     }
 
-    pub fn malformed(&self, offset: u64, what: impl std::fmt::Display) -> Fault {
-        Fault::at(self.start + offset.min(self.len), what)
+    pub fn malformed(&self, offset: u64, what: impl std::fmt::Display) -> ReadError {
+        ReadError::at(self.start + offset.min(self.len), what)
     }
 
     pub fn slice(&self, offset: u64, len: u64) -> Result<Self> {
@@ -185,7 +185,7 @@ mod tests {
         let file = tempfile::tempfile().unwrap();
         file.set_len(limits::TABLE.value() + 1).unwrap();
         let region = Region::of_file(&file).unwrap();
-        assert!(matches!(region.read_all(), Err(Fault::Limit(limits::TABLE))));
+        assert!(matches!(region.read_all(), Err(ReadError::Limit(limits::TABLE))));
         assert_eq!(*region.peek(limits::TABLE.value(), 4).unwrap(), [0]);
     }
 }

@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 
 use super::Region;
 use super::window::Window;
-use crate::formats::{Fault, Result};
+use crate::formats::{ReadError, Result};
 
 /// A larger file goes to disk. Nearly every module and most libraries are smaller.
 const IN_MEMORY: usize = 24 << 20;
@@ -70,10 +70,10 @@ impl Spool {
                 return read(Region::from(buffer.as_slice()));
             }
             // The file has no name, so not even a crash leaves it behind.
-            let mut file = tempfile::tempfile().map_err(Fault::NoRoom)?;
-            file.write_all(buffer).map_err(Fault::NoRoom)?;
+            let mut file = tempfile::tempfile().map_err(ReadError::NoRoom)?;
+            file.write_all(buffer).map_err(ReadError::NoRoom)?;
             while let length @ 1.. = content.read(&mut buffer[..COPY_CHUNK])? {
-                file.write_all(&buffer[..length]).map_err(Fault::NoRoom)?;
+                file.write_all(&buffer[..length]).map_err(ReadError::NoRoom)?;
             }
             read(Region::of_file(&file)?)
         })

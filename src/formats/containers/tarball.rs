@@ -5,7 +5,7 @@ use std::io::{self, Read};
 
 use tar::EntryType;
 
-use crate::formats::{Fault, Result};
+use crate::formats::{ReadError, Result};
 use crate::limits::{self, Limit};
 use crate::phrases::counted;
 
@@ -71,7 +71,7 @@ pub fn walk(
             EntryType::Directory => visit(path, Entry::Directory { mode })?,
             EntryType::Char | EntryType::Block | EntryType::Fifo | EntryType::XGlobalHeader => {}
             other => {
-                return Err(Fault::invalid(format!(
+                return Err(ReadError::invalid(format!(
                     "{path}: a tar entry of type {other:?} is not read"
                 )));
             }
@@ -88,7 +88,7 @@ fn expect_padding(input: &mut impl Read) -> Result<()> {
         match input.read(&mut block)? {
             0 => return Ok(()),
             length if block[..length].iter().all(|&byte| byte == 0) => {}
-            _ => return Err(Fault::invalid("data follows the end of the tar archive")),
+            _ => return Err(ReadError::invalid("data follows the end of the tar archive")),
         }
     }
 }

@@ -7,7 +7,7 @@ pub use rawzip::CompressionMethod;
 use rawzip::{ReaderAt, ZipLocator};
 
 use super::compression::Compression;
-use crate::formats::{Fault, Region, Result, lossy};
+use crate::formats::{ReadError, Region, Result, lossy};
 use crate::limits;
 
 pub const MAGIC: &[u8] = b"PK\x03\x04";
@@ -27,7 +27,7 @@ pub enum Part<'a> {
 
 /// Visits the parts in the order in which they are stored.
 pub fn walk(file: Region, mut visit: impl FnMut(Part) -> Result<()>) -> Result<()> {
-    let damaged = |cause| Fault::invalid(format!("damaged zip archive ({cause})"));
+    let damaged = |cause| ReadError::invalid(format!("damaged zip archive ({cause})"));
     let mut buffer = vec![0; LONGEST_RECORD];
     let locator = ZipLocator::new().max_search_space(u64::MAX);
     let archive = locator
@@ -68,7 +68,7 @@ pub fn walk(file: Region, mut visit: impl FnMut(Part) -> Result<()>) -> Result<(
         end = entry.compressed_data_range().1;
         let decoder = match file.read(start + FLAGS, 1)?[0] & ENCRYPTED {
             0 => decoder(method, BufReader::new(entry.reader())),
-            _ => Err(Fault::invalid("the entry is encrypted")),
+            _ => Err(ReadError::invalid("the entry is encrypted")),
         };
         match decoder {
             Ok(decoder) => visit(Part::File(name, Ok(&mut entry.verifying_reader(decoder))))?,
@@ -93,7 +93,11 @@ fn decoder<'a>(method: CompressionMethod, input: impl BufRead + 'a) -> Result<Bo
         CompressionMethod::Bzip2 => Compression::Bzip2,
         CompressionMethod::Zstd => Compression::Zstd,
         CompressionMethod::Xz => Compression::Xz,
-        _ => return Err(Fault::invalid(format!("the compression method {method:?} is not read"))),
+        _ => {
+            return Err(ReadError::invalid(format!(
+                "the compression method {method:?} is not read"
+            )));
+        }
     };
     Ok(compression.decoder(input, 1, limits::NESTED_WINDOW)?)
 }

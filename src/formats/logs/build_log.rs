@@ -9,7 +9,7 @@ use regex::bytes::Regex;
 use super::command_line::Invocation;
 use super::hidden_steps::{Outputs, announces_a_module, announces_a_step};
 use crate::formats::containers::compression::Compression;
-use crate::formats::{Fault, Result, lossy};
+use crate::formats::{ReadError, Result, lossy};
 use crate::limits;
 
 static COLOUR: LazyLock<Regex> =
@@ -42,12 +42,12 @@ pub fn read(mut input: impl BufRead) -> Result<BuildLog> {
     let decoder = Compression::of_content(input.fill_buf()?).decoder(input, 1, limits::WINDOW)?;
     let mut input = BufReader::new(limits::BUILD_LOG.guard(decoder));
     match input.fill_buf()? {
-        [] => return Err(Fault::invalid("the file is empty")),
+        [] => return Err(ReadError::invalid("the file is empty")),
         head if head[..head.len().min(256)].contains(&0) => {
-            return Err(Fault::invalid("neither a package nor UTF-8 text"));
+            return Err(ReadError::invalid("neither a package nor UTF-8 text"));
         }
         head if is_web_page(head) => {
-            return Err(Fault::invalid("a web page, not a build log; save the raw log"));
+            return Err(ReadError::invalid("a web page, not a build log; save the raw log"));
         }
         _ => {}
     }

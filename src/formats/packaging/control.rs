@@ -2,7 +2,7 @@
 
 use deb822_lossless::{Deb822, Entry};
 
-use crate::formats::{Fault, Result};
+use crate::formats::{ReadError, Result};
 
 pub struct Stanza {
     fields: Vec<Field>,
@@ -31,7 +31,7 @@ impl Stanza {
 pub fn required(name: &str, value: Option<String>) -> Result<String> {
     value
         .filter(|value| !value.is_empty())
-        .ok_or_else(|| Fault::invalid(format!("no {name} field")))
+        .ok_or_else(|| ReadError::invalid(format!("no {name} field")))
 }
 
 pub fn parse(text: &str) -> Result<Vec<Stanza>> {
@@ -46,7 +46,10 @@ pub fn parse(text: &str) -> Result<Vec<Stanza>> {
     let parsed = Deb822::parse(&clean);
     if let Some(error) = parsed.positioned_errors().first() {
         let line = line_at(error.range.start().into());
-        return Err(Fault::at_line(line, format!("expected `Field: value` ({})", error.message)));
+        return Err(ReadError::at_line(
+            line,
+            format!("expected `Field: value` ({})", error.message),
+        ));
     }
     let field = |entry: Entry| Field {
         name: entry.key().unwrap_or_default(),
@@ -69,8 +72,8 @@ pub fn parse(text: &str) -> Result<Vec<Stanza>> {
 pub fn parse_one(text: &str) -> Result<Stanza> {
     match <[Stanza; 1]>::try_from(parse(text)?) {
         Ok([stanza]) => Ok(stanza),
-        Err(stanzas) if stanzas.is_empty() => Err(Fault::invalid("it has no fields")),
-        Err(_) => Err(Fault::invalid("a blank line splits its fields")),
+        Err(stanzas) if stanzas.is_empty() => Err(ReadError::invalid("it has no fields")),
+        Err(_) => Err(ReadError::invalid("a blank line splits its fields")),
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use crate::formats::containers::ar_archive::{self, Archive};
 use crate::formats::containers::compression::Compression;
 use crate::formats::containers::tarball::{self, Entry};
-use crate::formats::{Fault, Result, lossy};
+use crate::formats::{ReadError, Result, lossy};
 use crate::limits::{self, Limit};
 
 /// Those that say what dpkg does besides unpacking.
@@ -18,9 +18,9 @@ pub struct Deb<R: Read>(Archive<R>);
 /// Refuses a file by its first bytes.
 pub fn check_magic(head: &[u8]) -> Result<()> {
     match head {
-        [] => Err(Fault::invalid("the file is empty")),
+        [] => Err(ReadError::invalid("the file is empty")),
         _ if head.starts_with(ar_archive::MAGIC) => Ok(()),
-        _ => Err(Fault::invalid("not a Debian package: it is not an ar archive")),
+        _ => Err(ReadError::invalid("not a Debian package: it is not an ar archive")),
     }
 }
 
@@ -33,7 +33,7 @@ impl<R: Read> Deb<R> {
         })?;
         if !version.starts_with(b"2.") {
             let version = lossy(version.trim_ascii());
-            return Err(Fault::invalid(format!("package format `{version}` is not 2.x")));
+            return Err(ReadError::invalid(format!("package format `{version}` is not 2.x")));
         }
         Ok(deb)
     }
@@ -51,7 +51,7 @@ impl<R: Read> Deb<R> {
             }
             Ok(())
         })?;
-        control.ok_or_else(|| Fault::invalid("the control member has no control file"))
+        control.ok_or_else(|| ReadError::invalid("the control member has no control file"))
     }
 
     pub fn data(
@@ -71,13 +71,13 @@ impl<R: Read> Deb<R> {
     ) -> Result<()> {
         self.member(stem, |suffix, member| {
             let compression = Compression::of_suffix(suffix)
-                .ok_or_else(|| Fault::invalid("this compression is not one of deb(5)"))?;
+                .ok_or_else(|| ReadError::invalid("this compression is not one of deb(5)"))?;
             let mut input = BufReader::with_capacity(READ_BUFFER, member);
             let decoder = compression.decoder(&mut input, threads, limits::WINDOW)?;
             tarball::walk(decoder, limit, &mut visit)?;
             match input.fill_buf()? {
                 [] => Ok(()),
-                _ => Err(Fault::invalid("data follows the end of the compressed stream")),
+                _ => Err(ReadError::invalid("data follows the end of the compressed stream")),
             }
         })
     }
@@ -91,13 +91,13 @@ impl<R: Read> Deb<R> {
         loop {
             let was_read = self.0.next(|member, content| match member.name.strip_prefix(stem) {
                 _ if member.has_long_name => {
-                    Err(Fault::invalid("not a Debian package: it uses a name table"))
+                    Err(ReadError::invalid("not a Debian package: it uses a name table"))
                 }
                 Some(suffix) => {
                     read(suffix, content).map(|()| true).map_err(|fault| fault.within(&member.name))
                 }
                 None if member.name.starts_with('_') => Ok(false),
-                None => Err(Fault::invalid(format!(
+                None => Err(ReadError::invalid(format!(
                     "not a Debian package: found member `{}`, expected {stem}",
                     member.name
                 ))),
@@ -106,7 +106,9 @@ impl<R: Read> Deb<R> {
                 Some(true) => return Ok(()),
                 Some(false) => {}
                 None => {
-                    return Err(Fault::invalid(format!("cut short: the file ends before {stem}")));
+                    return Err(ReadError::invalid(format!(
+                        "cut short: the file ends before {stem}"
+                    )));
                 }
             }
         }

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::architecture;
 use super::includes::{self, Included, Makefiles, Variables};
-use crate::formats::{Fault, Result};
+use crate::formats::{ReadError, Result};
 use crate::limits;
 
 pub const RULES: &str = "debian/rules";
@@ -168,7 +168,7 @@ impl Reader<'_> {
                 self.variables.set(name.split_whitespace().last().unwrap_or_default(), None);
             }
             let code = code.trim().trim_end_matches('\\').trim_end();
-            let unopened = || Fault::at_line(number, format!("`{code}` without `if`"));
+            let unopened = || ReadError::at_line(number, format!("`{code}` without `if`"));
             match if is_for_make { keyword(code) } else { ("", code) } {
                 ("ifeq" | "ifneq" | "ifdef" | "ifndef", _) => branches.push(split(reach, code)),
                 ("else", rest) => {

@@ -9,3 +9,4 @@ pub mod makefile;
 pub mod patch;
 pub mod relations;
 pub mod upload;
+pub mod wanna_build;

@@ -1,7 +1,7 @@
 //! Unified diffs of several files, as `patch -p1` takes them.
 
 use crate::formats::containers::tarball::{normalise, path_text};
-use crate::formats::{Fault, Result, lossy};
+use crate::formats::{ReadError, Result, lossy};
 
 /// Each file's path without its first directory, and its hunks.
 pub fn files(diff: &[u8]) -> Vec<(String, Vec<u8>)> {
@@ -32,7 +32,7 @@ pub fn creates_file(hunks: &[u8]) -> bool {
 
 /// Each hunk must fit at the line that it names, as those that dpkg-source writes do.
 pub fn apply(hunks: &[u8], original: &[u8]) -> Result<Vec<u8>> {
-    apply_exactly(hunks, original).ok_or_else(|| Fault::invalid("the diff does not apply"))
+    apply_exactly(hunks, original).ok_or_else(|| ReadError::invalid("the diff does not apply"))
 }
 
 fn apply_exactly(hunks: &[u8], original: &[u8]) -> Option<Vec<u8>> {

@@ -11,7 +11,7 @@ use debian_control::relations::{BuildProfile, VersionConstraint};
 
 use super::architecture;
 use super::control::Field;
-use crate::formats::{Fault, Result};
+use crate::formats::{ReadError, Result};
 use crate::phrases::joined;
 
 /// One comma-separated item of a relation field: any of its alternatives meets it.
@@ -44,7 +44,9 @@ pub fn parse_located(field: &Field) -> Result<Vec<(usize, Dependency)>> {
     }
     items
         .into_iter()
-        .map(|(line, item)| Ok((line, item.parse().map_err(|fault| Fault::at_line(line, fault))?)))
+        .map(|(line, item)| {
+            Ok((line, item.parse().map_err(|fault| ReadError::at_line(line, fault))?))
+        })
         .collect()
 }
 
@@ -182,12 +184,12 @@ impl Dependency {
 }
 
 impl FromStr for Dependency {
-    type Err = Fault;
+    type Err = ReadError;
 
     fn from_str(text: &str) -> Result<Self> {
         let alternative = |text: &str| {
             let mut relation: Relation = tidied(text).parse().map_err(|cause| {
-                Fault::invalid(format!("cannot read the relation `{}` ({cause})", text.trim()))
+                ReadError::invalid(format!("cannot read the relation `{}` ({cause})", text.trim()))
             })?;
             relation.name.make_ascii_lowercase();
             Ok(Alternative(relation))

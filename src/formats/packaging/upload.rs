@@ -7,7 +7,7 @@ use debian_control::pgp::strip_pgp_signature;
 
 use super::control::{self, Stanza};
 use super::relations::{self, Dependency};
-use crate::formats::{Fault, Result};
+use crate::formats::{ReadError, Result};
 use crate::phrases::joined;
 
 pub const BUILD_DEPENDS: &[&str] = &["Build-Depends", "Build-Depends-Arch", "Build-Depends-Indep"];
@@ -52,7 +52,7 @@ fn files(stanza: &Stanza) -> Result<Vec<ListedFile>> {
             .ok()
             .filter(|it: &ListedFile| !it.filename.contains('/') && line.ends_with(&it.filename));
         file.ok_or_else(|| {
-            Fault::invalid(format!("expected a checksum, size and bare file name in `{line}`"))
+            ReadError::invalid(format!("expected a checksum, size and bare file name in `{line}`"))
         })
     };
     let files: Vec<ListedFile> =
@@ -61,7 +61,7 @@ fn files(stanza: &Stanza) -> Result<Vec<ListedFile>> {
     let names: BTreeSet<&str> = files.iter().map(|file| file.filename.as_str()).collect();
     let also_listed = stanza.require("Files")?;
     if names != also_listed.lines().filter_map(|line| line.split_whitespace().last()).collect() {
-        return Err(Fault::invalid("Files and Checksums-Sha256 do not list the same files"));
+        return Err(ReadError::invalid("Files and Checksums-Sha256 do not list the same files"));
     }
     Ok(files)
 }
@@ -86,7 +86,7 @@ pub fn changelog(text: &str) -> Result<(String, Option<String>)> {
     let heading = text.lines().find(is_heading).unwrap_or_default();
     let version = heading.split_once(')').and_then(|(head, _)| control::name_and_version(head).1);
     let version = version.ok_or_else(|| {
-        Fault::invalid("expected `source (version) suite; urgency=...` on its first line")
+        ReadError::invalid("expected `source (version) suite; urgency=...` on its first line")
     })?;
     let older = text.lines().filter(|line| !line.starts_with([' ', '\t', '#']));
     let suite = [heading]
@@ -106,6 +106,6 @@ fn released_to(distributions: &str) -> Option<String> {
 fn unsigned_stanza(text: &str) -> Result<Stanza> {
     let text = joined(text.trim_start_matches('\u{feff}').trim().lines().map(str::trim_end), "\n");
     let (payload, _) = strip_pgp_signature(&text)
-        .map_err(|cause| Fault::invalid(format!("damaged signature: {cause}")))?;
+        .map_err(|cause| ReadError::invalid(format!("damaged signature: {cause}")))?;
     control::parse_one(&payload)
 }

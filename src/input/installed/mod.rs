@@ -25,7 +25,7 @@ use crate::formats::bytes::Spool;
 use crate::formats::containers::tarball::{normalise, path_text};
 use crate::formats::packaging::deb;
 use crate::formats::packaging::index::{self, Index};
-use crate::formats::{self, Fault, Region, lossy};
+use crate::formats::{self, ReadError, Region, lossy};
 use crate::graph::walk;
 use crate::limits;
 use crate::policy::{Catalogue, List, Role};
@@ -148,7 +148,7 @@ fn scan(
     let list = list_of(root, &package.name, &package.architecture);
     let names = limits::NAMES
         .read_file(&list)
-        .map_err(|cause| Fault::from(cause).within(list.display()))?;
+        .map_err(|cause| ReadError::from(cause).within(list.display()))?;
     let spool = Spool::default();
     let mut scanner = Scanner::new(reader.probes()?, &spool);
     for name in deb::CONTROL_FILES {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
-use crate::formats::{Fault, lossy};
+use crate::formats::{ReadError, lossy};
 use crate::input::cache::{self, Cache};
 use crate::phrases::joined;
 use crate::scratch::Directory;
@@ -145,7 +145,7 @@ impl Apt {
             let (apt, _) = Apt::in_state(directory.path().to_owned(), source)?;
             Ok(Apt { _temporary: Some(directory), ..apt })
         };
-        let apt = temporary().map_err(|cause| Fault::NoRoom(cause).to_string())?;
+        let apt = temporary().map_err(|cause| ReadError::NoRoom(cause).to_string())?;
         apt.update().map(|()| apt)
     }
 
@@ -447,7 +447,7 @@ pub fn output_of(command: &mut Command) -> Result<(String, String), String> {
     match (output.status.success(), lossy(&output.stderr)) {
         (true, stderr) => Ok((lossy(&output.stdout), stderr)),
         (false, stderr) => Err(match lack_of_room(&stderr) {
-            Some(cause) => Fault::NoRoom(cause).to_string(),
+            Some(cause) => ReadError::NoRoom(cause).to_string(),
             None => format!("{program}: {}", telling_lines(&stderr)),
         }),
     }

@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::apt::Target;
 use super::download::Offer;
 use super::{Layer, Suites, overlay, refusal, select};
-use crate::engine::Listings;
 use crate::error::Error;
 use crate::facts::{BuildDependency, DEPENDS, Inventory, Namesakes, OlderSuite, PROVIDES, Package};
 use crate::formats::packaging::architecture::ALL;
@@ -15,6 +14,7 @@ use crate::formats::packaging::upload::BUILD_DEPENDS;
 use crate::graph::walk;
 use crate::input::named::Named;
 use crate::policy::Catalogue;
+use crate::stack::Listings;
 
 /// The names of the packages of the same sources or names, and of those that depend on one.
 pub fn to_upload<'a>(indexes: &[Index<'a>], uploaded: &[&Package]) -> Vec<&'a str> {

@@ -2,10 +2,10 @@
 
 use minijinja::{Value, context};
 
-use crate::commands::gpu::{LackKind, Verdict};
 use crate::phrases::{joined, listed};
 use crate::report::gpu::{MEANING, phrases};
 use crate::summary::{AuditSummary, PackageSummary};
+use crate::summary::{LackKind, Verdict};
 
 /// The class, mark and meaning of each kind of cell.
 type Mark = (&'static str, &'static str, &'static str);

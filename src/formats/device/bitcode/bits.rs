@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::io;
 
 use crate::formats::bytes::ReadAt;
-use crate::formats::{Fault, Region, Result};
+use crate::formats::{ReadError, Region, Result};
 
 /// Small, because most of a module is skipped.
 const WINDOW: u64 = 4096;
@@ -32,7 +32,7 @@ impl<'a> Bits<'a> {
         (self.region.len() * 8).saturating_sub(self.position)
     }
 
-    pub fn malformed(&self, what: &str) -> Fault {
+    pub fn malformed(&self, what: &str) -> ReadError {
         self.region.malformed(self.position / 8, what)
     }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::bits::{Array, Bits, WIDEST};
 use super::codes::{block, record};
-use crate::formats::{Fault, Region, Result, lossy};
+use crate::formats::{ReadError, Region, Result, lossy};
 use crate::limits;
 
 const END_BLOCK: u64 = 0;
@@ -99,7 +99,7 @@ impl<'a> Stream<'a> {
         self.bits.position() / 8
     }
 
-    pub fn malformed(&self, what: &str) -> Fault {
+    pub fn malformed(&self, what: &str) -> ReadError {
         self.bits.malformed(what)
     }
 

@@ -1,5 +1,5 @@
 use super::*;
-use crate::formats::Fault;
+use crate::formats::ReadError;
 use crate::formats::device::Detail;
 
 fn fixture(name: &str) -> Vec<u8> {
@@ -107,7 +107,7 @@ fn with_attributes(encoded: &[u64]) -> Writer {
     module.enter(block::VALUE_NAMES).record(record::VALUE_NAME, &[0, b'f'.into()]).end()
 }
 
-fn refusal(bytes: &[u8]) -> Fault {
+fn refusal(bytes: &[u8]) -> ReadError {
     read_file(Region::from(bytes)).err().unwrap()
 }
 
@@ -187,7 +187,7 @@ fn blocks_nest_up_to_the_limit() {
     let nested =
         |depth| (1..depth).fold(with_attributes(&[]), |writer, _| writer.enter(77)).finish();
     assert_eq!(only_module(&nested(64)).functions, 1);
-    assert!(matches!(refusal(&nested(65)), Fault::Limit(limits::BLOCK_NESTING)));
+    assert!(matches!(refusal(&nested(65)), ReadError::Limit(limits::BLOCK_NESTING)));
 }
 
 #[test]
@@ -199,7 +199,7 @@ fn a_record_past_the_limit_is_refused_only_if_it_is_read() {
         1
     );
     let triple = with_attributes(&[]).record(record::MODULE_TRIPLE, &long).finish();
-    assert!(matches!(refusal(&triple), Fault::Limit(limits::RECORD_OPERANDS)));
+    assert!(matches!(refusal(&triple), ReadError::Limit(limits::RECORD_OPERANDS)));
 }
 
 #[test]
@@ -207,7 +207,7 @@ fn abbreviations_are_defined_up_to_the_limit() {
     let defining =
         |count| (0..count).fold(with_attributes(&[]), |writer, _| writer.abbreviation(16)).finish();
     assert_eq!(only_module(&defining(1024)).functions, 1);
-    assert!(matches!(refusal(&defining(1025)), Fault::Limit(limits::ABBREVIATIONS)));
+    assert!(matches!(refusal(&defining(1025)), ReadError::Limit(limits::ABBREVIATIONS)));
 }
 
 #[test]
@@ -215,12 +215,12 @@ fn attribute_lists_that_add_up_past_the_limit_are_refused() {
     let quarter = vec![1; limits::MODULE_ITEMS.value() as usize / 4];
     let lists = with_attributes(&[]).enter(block::ATTRIBUTE_LISTS);
     let module = (0..4).fold(lists, |writer, _| writer.record(record::ATTRIBUTE_LIST, &quarter));
-    assert!(matches!(refusal(&module.finish()), Fault::Limit(limits::MODULE_ITEMS)));
+    assert!(matches!(refusal(&module.finish()), ReadError::Limit(limits::MODULE_ITEMS)));
 }
 
 #[test]
 fn a_crowd_of_modules_is_refused() {
     let module = Writer::new().enter(block::MODULE).record(record::MODULE_VERSION, &[1]).finish();
     let crowd = module.repeat(limits::MODULES.value() as usize + 1);
-    assert!(matches!(refusal(&crowd), Fault::Limit(limits::MODULES)));
+    assert!(matches!(refusal(&crowd), ReadError::Limit(limits::MODULES)));
 }

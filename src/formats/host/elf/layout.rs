@@ -8,7 +8,7 @@ use goblin::elf::section_header::{SHN_XINDEX, SHT_DYNAMIC, SHT_NOBITS};
 use goblin::elf::{Elf, Header, ProgramHeader, SectionHeader, Sym, Symtab};
 use scroll::Pread;
 
-use crate::formats::{Fault, Region, Result};
+use crate::formats::{ReadError, Region, Result};
 
 const LONGEST_HEADER: u64 = 64;
 /// Names may overlap in their table, so an unbounded one would cost quadratic time.
@@ -45,7 +45,7 @@ impl<'a> Strings<'a> {
 }
 
 /// Turns a parser's complaint about the table in `region` into a fault with its offset.
-pub fn damaged<E>(region: Region, table: &str) -> impl Fn(E) -> Fault {
+pub fn damaged<E>(region: Region, table: &str) -> impl Fn(E) -> ReadError {
     move |_| region.malformed(0, format!("damaged ELF {table}"))
 }
 

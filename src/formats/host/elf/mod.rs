@@ -16,7 +16,7 @@ use scroll::{Endian, Pread};
 
 use self::layout::Layout;
 pub use self::symbols::Symbols;
-use crate::formats::{Fault, Region, Result};
+use crate::formats::{ReadError, Region, Result};
 
 pub const MAGIC: &[u8] = goblin::elf::header::ELFMAG;
 
@@ -82,7 +82,7 @@ pub struct Loading {
 }
 
 /// The loader needs no sections, so damage in them is given beside the facts.
-pub fn read(file: Region, filter: &SymbolFilter) -> Result<(Elf, Option<Fault>)> {
+pub fn read(file: Region, filter: &SymbolFilter) -> Result<(Elf, Option<ReadError>)> {
     let mut layout = Layout::of_segments(file)?;
     let sections = layout.read_sections();
     let mut elf = linking(&layout, filter)?;

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use super::Stack;
 use crate::facts::{Fact, directory, file_name, is_linker_search_list};
-use crate::stack::Stack;
 
 /// Each is a link into `usr`, so a package may ship a file under either name.
 pub const MERGED_INTO_USR: &[&str] = &["bin", "sbin", "lib", "lib32", "lib64"];

@@ -5,10 +5,10 @@ use std::io;
 
 use crate::limits::Limit;
 
-pub type Result<T> = std::result::Result<T, Fault>;
+pub type Result<T> = std::result::Result<T, ReadError>;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Fault {
+pub enum ReadError {
     /// The bytes are at fault. Inside a package this is a fact about one file, not a refusal.
     #[error("{what} at byte {offset}")]
     Malformed { offset: u64, what: String },
@@ -23,20 +23,20 @@ pub enum Fault {
     NoRoom(io::Error),
 }
 
-impl Fault {
+impl ReadError {
     pub fn at(offset: u64, what: impl Display) -> Self {
-        Fault::Malformed { offset, what: what.to_string() }
+        ReadError::Malformed { offset, what: what.to_string() }
     }
 
     pub fn invalid(what: impl Display) -> Self {
-        Fault::Invalid(what.to_string())
+        ReadError::Invalid(what.to_string())
     }
 
     pub fn at_line(line: usize, what: impl Display) -> Self {
-        Fault::invalid(format!("line {line}: {what}"))
+        ReadError::invalid(format!("line {line}: {what}"))
     }
 
     pub fn within(self, part: impl Display) -> Self {
-        Fault::invalid(format!("{part}: {self}"))
+        ReadError::invalid(format!("{part}: {self}"))
     }
 }

@@ -3,12 +3,13 @@
 
 use std::collections::HashSet;
 
-use super::files::Files;
-use super::{Cause, Library, Object};
-use crate::change::without_versions;
+use super::without_versions;
 use crate::facts::{Binary, Fact, file_name, stem};
 use crate::formats::references::{Kind as Text, Named, includes};
-use crate::stack::{Closure, Member};
+use crate::resolve::Closure;
+use crate::resolve::files::Files;
+use crate::resolve::{Cause, Kind, Library, Object, Reference, Unresolved};
+use crate::stack::Member;
 use crate::system::search_paths::asked_for_as;
 
 impl<'a> Closure<'a> {
@@ -36,9 +37,11 @@ impl<'a> Closure<'a> {
         binaries.filter(|it| it.elf.soname.as_ref() == Some(soname)).collect()
     }
 
-    pub(super) fn lost_symbols(&self, add: &mut impl FnMut(&str, &'a str, bool, Cause<'a>)) {
+    /// The unversioned imports that another version of a library defines, and this one does not.
+    pub fn lost_symbols(&self) -> Vec<Unresolved<'a>> {
+        let mut all = Vec::new();
         if self.stack.former.is_none() || !self.has_to_compare(&[Fact::HostCode, Fact::Symbols]) {
-            return;
+            return all;
         }
         let linking = self.linking();
         for (position, object) in linking.of(self.root) {
@@ -75,31 +78,33 @@ impl<'a> Closure<'a> {
                     && library.member.has_symbols()
                     && self.needed(&linking, library).all(is_known)
                 {
-                    lost.into_iter().for_each(|name| {
-                        add(name, &object.binary.path, true, Cause::OldLibrary(library.file()))
-                    });
+                    all.extend(lost.into_iter().map(|name| Unresolved {
+                        reference: Reference::certain(Kind::Symbol, name, &object.binary.path),
+                        cause: Cause::OldLibrary(library.file()),
+                    }));
                 }
             }
         }
+        all
     }
 
-    pub(super) fn lost_headers(
-        &self,
-        kind: Text,
-        add: &mut impl FnMut(&str, &'a str, bool, Cause<'a>),
-    ) {
+    /// The includes of one kind that led to a header of the baseline, and now lead nowhere.
+    pub fn lost_headers(&self, kind: Text) -> Vec<Unresolved<'a>> {
+        let mut all = Vec::new();
         let Some(former) = self.stack.former.filter(|_| self.has_to_compare(&[Fact::Includes]))
         else {
-            return;
+            return all;
         };
         let (root, references) = (self.root, &self.root.known_contents().references);
         let includes = Vec::from_iter(references.iter().filter(|it| it.kind == kind));
         let renamed = || former.subjects().iter().find(|it| stem(it.name()) == stem(root.name()));
         let (false, Some(architecture)) = (includes.is_empty(), former.view_for(self.architecture))
         else {
-            return;
+            return all;
         };
-        let Some(old) = former.namesake(root.name(), architecture).or_else(renamed) else { return };
+        let Some(old) = former.namesake(root.name(), architecture).or_else(renamed) else {
+            return all;
+        };
         let earlier = former.closure(old, architecture);
         let kept: HashSet<String> = self.members().map(|it| stem(it.name())).collect();
         let is_dropped = |it: &&Member| {
@@ -129,9 +134,12 @@ impl<'a> Closure<'a> {
                     Cause::NotShipped(_) => Cause::Lost(&former.members[holder]),
                     cause => cause,
                 };
-                add(&include.name, &include.path, kind == Text::Include, cause);
+                let reference = Reference::certain(Kind::Text(kind), &include.name, &include.path);
+                let is_certain = kind == Text::Include;
+                all.push(Unresolved { reference: Reference { is_certain, ..reference }, cause });
             }
         }
+        all
     }
 }
 

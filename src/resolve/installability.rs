@@ -1,13 +1,11 @@
 //! Why apt would refuse a package, though each of its own dependencies is there.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use super::{Closure, Member, Stack};
+use super::Closure;
 use crate::formats::packaging::relations::Dependency;
 use crate::graph::{Edge, walk};
-
-/// For each package that cannot be installed, the dependency that nothing installable meets.
-pub type Uninstallable<'a> = HashMap<usize, &'a Edge<'a>>;
+use crate::stack::{Member, Stack, Uninstallable};
 
 pub enum Obstacle<'a> {
     /// Each package of the chain needs the next, and nothing meets that dependency of the last.

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::{Report, RuleContext, Settings};
-use crate::commands::gpu::{GpuSupport, Judgement};
-use crate::commands::transition::{Request, Texts, Transition};
+use super::gpu::GpuSupport;
+use super::transition::{Request, Texts, Transition};
+use crate::engine::{self, Judgement, Report, RuleContext, Settings};
 use crate::error::Error;
 use crate::facts::{Inventory, SuiteRead};
 use crate::formats::Major;
@@ -138,14 +138,12 @@ impl Audit {
         }
         let summary = {
             let (stack, rules) =
-                (Stack::new(&inventory, &policy.catalogue), super::enabled(&policy));
+                (Stack::new(&inventory, &policy.catalogue), engine::enabled(&policy));
             let mut summary = AuditSummary::of(&stack, &inventory);
             if self.shows_gpus {
-                summary.add_verdicts(Judgement::of_every_gpu(&RuleContext::new(
-                    &stack,
-                    &rules,
-                    &[],
-                )));
+                summary.add_verdicts(
+                    Judgement::of_every_gpu(&RuleContext::new(&stack, &rules, &[])).verdicts,
+                );
             }
             summary
         };
@@ -218,7 +216,7 @@ fn judge(gathered: &mut Gathered, settings: Settings) -> Report {
     let expected_llvm = settings.expected_llvm.map(|major| major.to_string());
     let question = (&settings.policy.text, expected_llvm, settings.shows_gpus);
     gathered.fetch_for(&question, |inventory, can_supply| {
-        super::judge_or_ask(inventory, settings, can_supply)
+        engine::judge_or_ask(inventory, settings, can_supply)
     })
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::stack::{Miss, Question};
+use super::{Miss, Question};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Wanted {

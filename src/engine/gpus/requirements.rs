@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{Lack, LackKind};
 use crate::engine::{RuleContext, RuleOutput, Wanted};
 use crate::facts::file_name;
 use crate::formats::device::Format;
 use crate::policy::{Serving, Target};
+use crate::resolve::Closure;
 use crate::rules::gpu_code_newer_than_runtime;
 use crate::severity::Severity;
-use crate::stack::{Closure, Member, Miss, Stack};
+use crate::stack::{Member, Miss, Stack};
+use crate::summary::{Lack, LackKind};
 
 /// One file's code, or one kind of data.
 pub struct Requirement {

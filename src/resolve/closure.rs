@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use std::ptr;
 use std::rc::Rc;
 
-use super::{Member, Stack};
+use super::{Linking, is_named_for};
 use crate::formats::Major;
 use crate::graph::{Choice, Edge, walk};
 use crate::policy::Role;
-use crate::resolve::{Linking, is_named_for};
+use crate::stack::{Member, Stack};
 
 /// One way in which a package and its dependencies can be installed.
 pub struct Closure<'a> {
