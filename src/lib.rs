@@ -23,6 +23,7 @@ mod commands;
 mod engine;
 mod error;
 mod facts;
+mod fault;
 mod formats;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]

@@ -55,6 +55,8 @@ pub const COMPILE_LINES: Limit =
     bytes("the distinct device compile lines of a build log", 64 * MIB);
 pub const CRASH_LOG: Limit = bytes("a log given to triage", 64 * MIB);
 pub const SAVED_FACTS: Limit = bytes("saved JSON", GIB);
+pub const FEW_USERS: Limit = count("reverse dependencies, at any depth, that are all read", 50);
+pub const DIRECT_USERS: Limit = count("direct reverse dependencies that are read", 600);
 pub const PROBE_SECONDS: Limit = count("seconds of one probe", 600);
 pub const PROBE_MEMORY: Limit = bytes("the memory of one process of a probe", 6 * GIB);
 pub const PROBE_FILE: Limit = bytes("a probe's /tmp", GIB);
@@ -93,6 +95,8 @@ pub const ALL: &[Limit] = &[
     COMPILE_LINES,
     CRASH_LOG,
     SAVED_FACTS,
+    FEW_USERS,
+    DIRECT_USERS,
     PROBE_SECONDS,
     PROBE_MEMORY,
     PROBE_FILE,

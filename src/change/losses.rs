@@ -17,8 +17,10 @@ pub type GpusByFile = BTreeMap<Option<String>, BTreeSet<Target>>;
 pub struct LostSymbols<'a> {
     pub library: &'a Binary,
     pub names: Vec<String>,
-    /// How many more there are, whose names were not kept.
-    pub unnamed: usize,
+    /// The hashes of those whose names were not kept.
+    pub unnamed: BTreeSet<u32>,
+    /// Whether nothing is left.
+    pub is_emptied: bool,
 }
 
 impl<'a> Upload<'a> {
@@ -74,10 +76,31 @@ impl<'a> Upload<'a> {
             let mut names = Vec::from_iter(lost.map(str::to_owned));
             names.retain(|name| !generated.matches(name));
             if !names.is_empty() || !keys.is_empty() {
-                all.push(LostSymbols { library, names, unnamed: keys.len() });
+                let exports_nothing = |it: &Binary| {
+                    let symbols = &it.elf.symbols;
+                    let count: usize = symbols.exported.values().map(HashedNames::len).sum();
+                    let is_filler = |name: &&str| {
+                        generated.matches(name) || it.elf.versions_defined.contains(*name)
+                    };
+                    count <= symbols.interface.unpack().iter().filter(is_filler).count()
+                };
+                let is_emptied = successors.iter().all(|(_, it)| exports_nothing(it));
+                all.push(LostSymbols { library, names, unnamed: keys, is_emptied });
             }
         }
         all
+    }
+
+    /// Whether a library lost a weak export. No rule reports that, and a user may still need it.
+    pub fn has_lost_weak_symbols(&self, pair: &Pair<'a>) -> bool {
+        pair.changed().into_iter().flat_map(|old| old.binaries()).any(|library| {
+            let successors =
+                library.elf.soname.as_deref().map(|it| self.new_library(it)).unwrap_or_default();
+            let is_lost = |(version, key)| {
+                successors.iter().all(|(_, it)| !it.elf.symbols.defines_key(key, version))
+            };
+            !successors.is_empty() && library.elf.symbols.weak_keys().any(is_lost)
+        })
     }
 
     /// The AMD GPUs that a file of the old package had code for and its successor has none for.

@@ -1,6 +1,7 @@
 //! The references that reading alone cannot call wrong: unversioned symbols, and what headers
 //! include. Each is wrong if it led somewhere in the former view, and no longer does.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::without_versions;
@@ -8,17 +9,15 @@ use crate::facts::{Binary, Fact, file_name, stem};
 use crate::formats::references::{Kind as Text, Named, includes};
 use crate::resolve::Closure;
 use crate::resolve::files::Files;
-use crate::resolve::{Cause, Kind, Library, Object, Reference, Unresolved};
+use crate::resolve::{Cause, Kind, Library, Linking, Object, Reference, Unresolved};
 use crate::stack::Member;
 use crate::system::search_paths::asked_for_as;
 
 impl<'a> Closure<'a> {
-    /// A dependent is read only if the upload lost something that it could use.
-    fn has_to_compare(&self, facts: &[Fact]) -> bool {
-        if !self.is_dependent {
-            self.root.read(facts);
-        }
-        self.root.is_read()
+    /// Whether this is either side of a comparison. Both read the root, so that a root which is not
+    /// read is missed in both alike.
+    fn is_compared(&self) -> bool {
+        self.stack.former.is_some() || self.stack.inventory.baseline.origin.is_some()
     }
 
     /// The other versions of a library that is loaded.
@@ -26,7 +25,7 @@ impl<'a> Closure<'a> {
         let (Some(former), Some(soname)) = (self.stack.former, &loaded.binary.elf.soname) else {
             return Vec::new();
         };
-        if former.member_for(self.stack.package_of(loaded.member)).is_some() {
+        if former.same_as(self.stack.package_of(loaded.member)).is_some() {
             return Vec::new();
         }
         let holders = former.path_index().sonames.get(soname.as_str()).into_iter().flatten();
@@ -40,7 +39,7 @@ impl<'a> Closure<'a> {
     /// The unversioned imports that another version of a library defines, and this one does not.
     pub fn lost_symbols(&self) -> Vec<Unresolved<'a>> {
         let mut all = Vec::new();
-        if self.stack.former.is_none() || !self.has_to_compare(&[Fact::HostCode, Fact::Symbols]) {
+        if !self.is_compared() || !self.root.has_symbols() || self.stack.former.is_none() {
             return all;
         }
         let linking = self.linking();
@@ -61,22 +60,9 @@ impl<'a> Closure<'a> {
                     earlier.iter().any(|it| defines(it, name))
                         && !others.clone().any(|it| defines(it, name))
                 }));
-                // The symbol may have moved to a library that this one newly needs.
-                let is_known = |(name, needed): (&str, _)| {
-                    let needed: &dyn Fn() -> Library<'a> = &needed;
-                    earlier.iter().any(|it| it.elf.needed.iter().any(|it| it == name))
-                        || match needed() {
-                            Library::Found(file) => {
-                                file.member.has_symbols() && file.member.is_read()
-                            }
-                            Library::InUnread(member) => member.has_symbols() && member.is_read(),
-                            Library::Assumed => true,
-                            Library::Missing | Library::Unknown => false,
-                        }
-                };
                 if !lost.is_empty()
                     && library.member.has_symbols()
-                    && self.needed(&linking, library).all(is_known)
+                    && self.knows_new_libraries(&linking, library, &earlier)
                 {
                     all.extend(lost.into_iter().map(|name| Unresolved {
                         reference: Reference::certain(Kind::Symbol, name, &object.binary.path),
@@ -88,14 +74,93 @@ impl<'a> Closure<'a> {
         all
     }
 
+    /// The imports of the root's programs and public libraries that only a library defines which `old`
+    /// linked and they do not. A plugin may take them from its host, and is left out.
+    pub fn no_longer_linked(&self, old: &'a Member<'a>) -> Vec<Unresolved<'a>> {
+        let Some((former, architecture)) =
+            self.stack.former.and_then(|it| Some((it, it.view_for(self.architecture)?)))
+        else {
+            return Vec::new();
+        };
+        let (linking, earlier, mut all) =
+            (self.linking(), former.closure(old, architecture), Vec::new());
+        for (position, object) in linking.of(self.root) {
+            let Binary { path, elf, .. } = object.binary;
+            let is_public = !elf.is_library || asked_for_as(path).is_some();
+            let Some(imported) = elf.symbols.imported.get("").filter(|_| is_public) else {
+                continue;
+            };
+            let Some(was) = old.binaries().iter().find(|it| is_version_of(it, object.binary))
+            else {
+                continue;
+            };
+            let loaded = Vec::from_iter(linking.loaded_by(position));
+            let needed = loaded.iter().flat_map(|it| &it.binary.elf.needed);
+            let needed = LazyCell::new(|| {
+                HashSet::<String>::from_iter(needed.map(|it| without_versions(it)))
+            });
+            let is_still_needed = |soname: &String| {
+                elf.needed.contains(soname) || needed.contains(&without_versions(soname))
+            };
+            for soname in was.elf.needed.iter().filter(|it| !is_still_needed(it)) {
+                let Some(library) = earlier.tables_of(earlier.dlopen(soname, None)) else {
+                    continue;
+                };
+                let names = imported.unpack();
+                let is_lost = |name: &&str| {
+                    library.elf.symbols.defines(name, "")
+                        && loaded.iter().all(|it| !it.binary.elf.symbols.defines(name, ""))
+                };
+                let lost = Vec::from_iter(names.iter().filter(is_lost));
+                if !lost.is_empty() && self.knows_new_libraries(&linking, object, &[was]) {
+                    all.extend(lost.into_iter().map(|name| Unresolved {
+                        reference: Reference::certain(Kind::Symbol, name, path),
+                        cause: Cause::NotLinked(soname),
+                    }));
+                }
+            }
+        }
+        all
+    }
+
+    /// Those of a library that is found. If its package is not read, that is recorded.
+    fn tables_of(&self, library: Library<'a>) -> Option<&'a Binary> {
+        match library {
+            Library::Found(file) => {
+                file.member.binary(file.path).filter(|_| file.member.has_symbols())
+            }
+            Library::InUnread(member) => {
+                member.require();
+                None
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the symbols are known of each library that `object` needs and its `earlier` versions
+    /// did not. A symbol that seems lost may have moved there.
+    fn knows_new_libraries(
+        &self,
+        linking: &Linking<'a>,
+        object: &Object<'a>,
+        earlier: &[&Binary],
+    ) -> bool {
+        let is_new =
+            |name: &str| earlier.iter().all(|it| it.elf.needed.iter().all(|it| it != name));
+        let new = self.needed(linking, object).filter(|(name, _)| is_new(name));
+        let is_known =
+            |library| matches!(library, Library::Assumed) || self.tables_of(library).is_some();
+        new.into_iter().all(|(_, library)| is_known(library()))
+    }
+
     /// The includes of one kind that led to a header of the baseline, and now lead nowhere.
     pub fn lost_headers(&self, kind: Text) -> Vec<Unresolved<'a>> {
         let mut all = Vec::new();
-        let Some(former) = self.stack.former.filter(|_| self.has_to_compare(&[Fact::Includes]))
-        else {
+        if !self.is_compared() {
             return all;
-        };
-        let (root, references) = (self.root, &self.root.known_contents().references);
+        }
+        let (root, references) = (self.root, &self.root.read(&[Fact::Includes]).references);
+        let Some(former) = self.stack.former else { return all };
         let includes = Vec::from_iter(references.iter().filter(|it| it.kind == kind));
         let renamed = || former.subjects().iter().find(|it| stem(it.name()) == stem(root.name()));
         let (false, Some(architecture)) = (includes.is_empty(), former.view_for(self.architecture))
@@ -141,6 +206,12 @@ impl<'a> Closure<'a> {
         }
         all
     }
+}
+
+/// A library is told by its soname without the number, and a program by its path.
+fn is_version_of(old: &Binary, new: &Binary) -> bool {
+    let name = |it: &'_ Binary| it.elf.soname.as_deref().map_or(it.path.clone(), without_versions);
+    old.path == new.path || name(old) == name(new)
 }
 
 /// A name with a directory may be below any that `-I` gives. A bare one could be the C library's.

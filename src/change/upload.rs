@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::files::Successors;
 use super::losses::{GpusByFile, Libraries};
-use super::match_up;
+use super::{Change, match_up};
 use crate::facts::{BaselineKind, Namesakes, Package, stem};
 use crate::formats::packaging::architecture::ALL;
 use crate::policy::Target;
@@ -107,7 +107,8 @@ impl<'a> Stack<'a> {
             own.any(|it| (it.package.architecture == ALL) == is_independent)
         };
         tree.is_some_and(|tree| tree.binaries.iter().all(|it| it.name != name))
-            || inventory.baseline.gone.contains(name)
+            || inventory.baseline.dropped.contains(name)
+            || inventory.whole_sources.contains(source)
             || (inventory.builds.iter().any(|it| it.source == *source)
                 && !inventory.may_leave_out(source, name)
                 && has_half(true)
@@ -148,7 +149,7 @@ impl<'a> Stack<'a> {
         }
         pairs.sort_by_key(|pair| pair.subject.index);
         old.retain(|it| {
-            it.has_source_of(subject) && self.inventory.baseline.gone.contains(it.name())
+            it.has_source_of(subject) && self.inventory.baseline.dropped.contains(it.name())
         });
         pairs.extend(old.into_iter().map(|old| Pair { old: Some(old), new: None, subject }));
         pairs
@@ -192,6 +193,17 @@ impl<'a> Upload<'a> {
         self.pairs.iter().filter_map(|pair| pair.new)
     }
 
+    /// The pairs that differ.
+    pub fn changes(&'a self) -> impl Iterator<Item = Change<'a>> {
+        let differing = self.pairs.iter().filter(|it| it.old.is_none() || it.changed().is_some());
+        differing.map(move |pair| Change { upload: self, pair })
+    }
+
+    /// An old package in the archive after the upload, if it is dropped and something still needs it.
+    pub fn left_as_cruft(&self, old: &Member) -> Option<&'a Member<'a>> {
+        self.after.same_as(self.before.package_of(old)).filter(|it| it.is_dropped)
+    }
+
     /// The old packages that the upload replaces or removes.
     pub fn replaced(&self) -> impl Iterator<Item = &'a Member<'a>> {
         self.pairs.iter().filter_map(|pair| pair.old)
@@ -210,9 +222,11 @@ impl<'a> Upload<'a> {
         self.before.view_for(self.architecture).unwrap_or(ALL)
     }
 
-    /// Whether the archive loses the old package of a pair, or its old contents.
+    /// Whether the source stops building the old package of a pair, or its old contents.
     pub fn displaces(&self, pair: &Pair) -> bool {
         pair.keeps_its_name()
-            || pair.old.is_some_and(|old| self.after.inventory.baseline.gone.contains(old.name()))
+            || pair
+                .old
+                .is_some_and(|old| self.after.inventory.baseline.dropped.contains(old.name()))
     }
 }

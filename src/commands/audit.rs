@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 
 use super::gpu::GpuSupport;
 use super::transition::{Request, Texts, Transition};
-use crate::engine::{self, Judgement, Report, RuleContext, Settings};
+use crate::engine::{self, Judgement, Report, Settings};
 use crate::error::Error;
 use crate::facts::{Inventory, SuiteRead};
 use crate::formats::Major;
@@ -15,6 +15,7 @@ use crate::input::{self, Gathered, Reader, Selection, SuiteChoice, Suites};
 use crate::policy::overrides::{self, Override};
 use crate::policy::{self, Policy, PolicyText};
 use crate::rules;
+use crate::rules::World;
 use crate::run::Runner;
 use crate::stack::Stack;
 use crate::summary::AuditSummary;
@@ -142,7 +143,7 @@ impl Audit {
             let mut summary = AuditSummary::of(&stack, &inventory);
             if self.shows_gpus {
                 summary.add_verdicts(
-                    Judgement::of_every_gpu(&RuleContext::new(&stack, &rules, &[])).verdicts,
+                    Judgement::of_every_gpu(&World::new(&stack, &rules, &[])).verdicts,
                 );
             }
             summary

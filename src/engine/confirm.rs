@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::{PackageRef, Sample};
 use crate::facts::{Place, Step};
+use crate::fault::{PackageRef, Sample};
 use crate::formats::Major;
 use crate::formats::containers::compression::Compression;
 use crate::formats::packaging::architecture::ALL;

@@ -2,21 +2,22 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{Outcome, PackageRef, RuleContext};
+use super::Outcome;
 use crate::facts::{BaselineKind, BinaryStanza, Control, Inventory, Log, SourceTree};
+use crate::fault::PackageRef;
 use crate::formats::packaging::architecture::{self, ALL, SOURCE};
 use crate::formats::packaging::relations::without_epoch;
-use crate::rules::Rule;
+use crate::rules::World;
 use crate::stack::{Member, Stack};
 
-/// Marks `rule` unchecked for each such input of a kind that it judges.
-pub fn mark(rule: &Rule, context: &RuleContext, inventory: &Inventory, output: &mut Outcome) {
-    let stack = context.stack;
+/// Marks the rule unchecked for each such input of a kind that it judges.
+pub fn mark(world: &World, output: &mut Outcome) {
+    let (stack, inventory, rule) = (world.stack, world.stack.inventory, output.rule);
     if rule.judges_changes() && inventory.baseline.kind == BaselineKind::Given {
         for member in stack
             .subjects()
             .iter()
-            .filter(|it| !context.is_compared(it) && !it.package.is_earlier_build)
+            .filter(|it| !world.is_compared(it) && !it.package.is_earlier_build)
         {
             let source = &member.package.source;
             output.leave_open(

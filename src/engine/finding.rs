@@ -7,15 +7,15 @@ use std::sync::Arc;
 use ring::digest::{SHA256, digest};
 use serde::Serialize;
 
+use super::Undecided;
 use super::confirm;
-use super::{Basis, Location, Observation, PackageRef, Undecided, reported_on};
+use crate::fault::{self, Basis, Found, Location, PackageRef, Wording, reported_on};
 use crate::phrases::Lists;
-use crate::policy::PackagingFile;
 use crate::rules::Rule;
 use crate::severity::Severity;
 
-/// One cause of trouble in one package.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+/// The faults of one cause in one package.
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Finding {
     /// The rule's id, such as `gpu-bitcode-hardening`.
@@ -35,45 +35,39 @@ pub struct Finding {
     /// Whether the baseline lacks it. `None` if there is no baseline, or nothing in it to compare.
     pub new: Option<bool>,
     pub(crate) override_reason: Option<Arc<str>>,
-    /// What breaks, in words that follow the package's name.
-    pub(crate) breaks: String,
-    pub(crate) suite: Option<String>,
-    pub(crate) version: String,
-    pub(crate) source: String,
-    pub(crate) source_version: String,
-    /// Every package that it involves.
+    /// The package that it is reported on, in full.
+    pub(crate) subject: PackageRef,
+    /// The names of all the packages that it involves.
     pub(crate) involves: BTreeSet<String>,
-    pub(crate) basis: Basis,
-    pub(crate) evidence: Vec<String>,
-    pub(crate) location: Option<Location>,
-    pub(crate) fix: String,
-    pub(crate) confirm: Vec<String>,
-    pub(crate) references: Vec<String>,
-    pub(crate) fingerprint: String,
-    /// The command that fetches what `confirm` reads.
-    #[serde(skip)]
-    pub(crate) download: Option<String>,
-    #[serde(skip)]
-    pub(crate) fixed_in: PackagingFile,
-    #[serde(skip)]
-    pub(crate) key: String,
-    #[serde(skip)]
-    pub(crate) lists: Lists,
-    #[serde(skip)]
-    pub(crate) needs_no_fix: bool,
-    #[serde(skip)]
+    /// Whether it is about all the drivers of its architecture.
     pub(crate) is_stack_wide: bool,
-    #[serde(skip)]
-    pub(crate) is_cruft: bool,
+    /// Tells it from the rule's other findings for that package, in every version.
+    pub(crate) key: String,
+    pub(crate) fingerprint: String,
+    pub(crate) explanation: Explanation,
+}
+
+/// What a finding says besides its message.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Explanation {
+    /// What breaks, in words that follow the package's name.
+    pub breaks: String,
+    pub basis: Basis,
+    pub evidence: Vec<String>,
+    /// Those that the message and the evidence abridge.
+    pub lists: Lists,
+    pub location: Option<Location>,
+    pub fix: String,
     /// The fix is the rule's own, and holds no text from a package.
-    #[serde(skip)]
-    pub(crate) has_general_fix: bool,
-    /// As Debian's bug tracking system names it.
-    #[serde(skip)]
-    pub(crate) bug_severity: String,
-    /// What a bug's subject says after the package's name. Only an error claims a failure.
-    #[serde(skip)]
-    pub(crate) headline: String,
+    pub has_general_fix: bool,
+    /// The requests for rebuilds that belong to the fix.
+    pub nmu: Vec<String>,
+    /// It is true and does no harm.
+    pub needs_no_fix: bool,
+    /// Commands that show it without this tool, and the one that fetches what they read.
+    pub confirm: Vec<String>,
+    pub download: Option<String>,
+    pub references: Vec<String>,
 }
 
 /// A rule that could neither pass nor fail a package.
@@ -92,64 +86,82 @@ pub struct Unchecked {
 }
 
 impl Finding {
-    pub(super) fn new(rule: &Rule, observation: Observation) -> Self {
-        let severity = rule.severity_of(&observation);
-        let subject = reported_on(&observation.involved).cloned().unwrap_or_default();
-        let download = confirm::download_command(&observation.sample, &subject);
-        let is_stack_wide = observation.stack_wide.is_some();
-        let architecture = observation.stack_wide.unwrap_or(subject.architecture);
-        let owner = if is_stack_wide { "" } else { &subject.package };
-        let is_certain = observation.severity.unwrap_or(rule.default_severity()) == Severity::Error;
-        let headline = observation.breaks.as_deref().unwrap_or(if is_certain {
-            rule.breaks
-        } else {
-            rule.summary
-        });
+    /// `faults` are of one topic, and at least one.
+    pub(super) fn new(rule: &Rule, faults: &[&Found]) -> Self {
+        let (topic, mut wording) = (faults[0].topic(), fault::word(faults));
+        let severity = faults.iter().map(|it| rule.severity_of(it)).max().unwrap_or(rule.severity);
+        let new = novelty(faults);
+        if new == Some(true) && faults.iter().any(|it| it.is_new == Some(false)) {
+            let added =
+                Vec::from_iter(faults.iter().copied().filter(|it| it.is_new != Some(false)));
+            wording
+                .evidence
+                .insert(0, format!("new in this version: {}", fault::word(&added).message));
+        }
+        let subject = reported_on(&topic.involved).cloned().unwrap_or_default();
+        let architecture = topic.stack_wide.clone().unwrap_or_else(|| subject.architecture.clone());
+        let owner = if topic.stack_wide.is_some() { "" } else { &subject.package };
+        let paths = BTreeSet::from_iter(faults.iter().filter_map(|it| it.fault.path()));
+        let probed = faults.iter().filter_map(|it| it.shown_by.as_ref()).map(|it| &it.package);
         Finding {
-            is_cruft: subject.is_cruft,
-            has_general_fix: observation.fix.is_none(),
-            bug_severity: if severity == Severity::Error { rule.bug_severity } else { "normal" }
-                .to_owned(),
-            headline: headline.to_owned(),
-            fingerprint: fingerprint(&[rule.id, owner, &architecture, &observation.key]),
             rule: rule.id.to_owned(),
             severity,
-            breaks: observation.breaks.unwrap_or_else(|| rule.breaks.to_owned()),
-            suite: subject.suite,
-            fixed_in: rule.fixed_in,
-            download,
-            package: subject.package,
-            architecture,
-            message: observation.message,
-            paths: observation.paths.into_iter().collect(),
+            package: subject.package.clone(),
+            message: wording.message.clone(),
+            paths: paths.into_iter().map(str::to_owned).collect(),
             overridden: false,
-            new: observation.new,
+            new,
             override_reason: None,
-            version: subject.version,
-            source: subject.source,
-            source_version: subject.source_version,
-            involves: observation.involved.into_iter().map(|subject| subject.package).collect(),
-            basis: observation.basis,
-            evidence: observation.evidence,
-            location: observation.location,
-            fix: observation.fix.unwrap_or_else(|| rule.fix.to_owned()),
-            confirm: confirm::commands(rule.confirm, &observation.sample),
-            references: rule.references.lines().map(str::to_owned).collect(),
-            key: observation.key,
-            lists: observation.lists,
-            needs_no_fix: observation.needs_no_fix && severity == Severity::Info,
-            is_stack_wide,
+            involves: topic.involved.iter().map(|it| &it.package).chain(probed).cloned().collect(),
+            is_stack_wide: topic.stack_wide.is_some(),
+            key: topic.key.clone(),
+            fingerprint: fingerprint(&[rule.id, owner, &architecture, &topic.key]),
+            explanation: Explanation::new(rule, wording, &subject, severity),
+            architecture,
+            subject,
         }
     }
 
     /// Whether it can fail the audit.
     pub(crate) fn counts(&self, only_new: bool) -> bool {
-        !(self.overridden || self.needs_no_fix || (only_new && self.new == Some(false)))
+        !(self.overridden || self.explanation.needs_no_fix || (only_new && self.new == Some(false)))
     }
 
     pub(super) fn order(&self) -> [String; 6] {
-        [&self.package, &self.architecture, &self.rule, &self.key, &self.version, &self.message]
-            .map(String::clone)
+        [
+            &self.package,
+            &self.architecture,
+            &self.rule,
+            &self.key,
+            &self.subject.version,
+            &self.message,
+        ]
+        .map(String::clone)
+    }
+}
+
+/// New if any fault is, and not new only if none may be.
+fn novelty(faults: &[&Found]) -> Option<bool> {
+    let is_any = |value| faults.iter().any(|it| it.is_new == value);
+    if is_any(Some(true)) { Some(true) } else { (!is_any(None)).then_some(false) }
+}
+
+impl Explanation {
+    fn new(rule: &Rule, wording: Wording, subject: &PackageRef, severity: Severity) -> Self {
+        Explanation {
+            confirm: confirm::commands(rule.confirm, &wording.sample),
+            download: confirm::download_command(&wording.sample, subject),
+            breaks: wording.breaks.unwrap_or_else(|| rule.breaks.to_owned()),
+            basis: wording.basis,
+            evidence: wording.evidence,
+            lists: wording.lists,
+            location: wording.location,
+            has_general_fix: wording.fix.is_none(),
+            fix: wording.fix.unwrap_or_else(|| rule.fix.to_owned()),
+            nmu: wording.nmu,
+            needs_no_fix: wording.needs_no_fix && severity == Severity::Info,
+            references: rule.references.lines().map(str::to_owned).collect(),
+        }
     }
 }
 

@@ -1,20 +1,32 @@
-//! All that one rule found in a world.
+//! All that one rule found in a world, over all the inputs that it was given.
 
 use std::collections::{BTreeSet, HashSet};
 use std::fmt::Display;
 
-use super::{Observation, PackageRef, RuleOutput, Wanted, reported_on};
-use crate::stack::Stack;
+use crate::fault::{Fault, Found, PackageRef, reported_on};
+use crate::rules::{Output, Rule};
+use crate::stack::{Stack, Wanted};
 
-#[derive(Default)]
-pub struct Outcome {
-    pub observations: Vec<Observation>,
+pub struct Outcome<'a> {
+    pub rule: &'a Rule<'a>,
+    pub found: Vec<Found<'a>>,
     pub undecided: Vec<Undecided>,
     pub wanted: Wanted,
-    seen: HashSet<(PackageRef, Option<String>, String, String)>,
+    /// A package for all architectures is judged on each, and shows the same faults there.
+    seen: BTreeSet<Sighting>,
+    /// Each package with each file for which a topic that does not yield involves it.
+    claimed: HashSet<(String, String)>,
 }
 
-/// Something that is neither a pass nor a finding.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Sighting {
+    subject: PackageRef,
+    stack_wide: Option<String>,
+    key: String,
+    fault: Fault,
+}
+
+/// Something that is neither a pass nor a fault.
 pub struct Undecided {
     pub involved: Vec<PackageRef>,
     pub reason: String,
@@ -22,10 +34,15 @@ pub struct Undecided {
     pub needs: BTreeSet<String>,
 }
 
-impl Outcome {
+impl<'a> Outcome<'a> {
+    pub fn new(rule: &'a Rule<'a>) -> Self {
+        let (found, undecided, wanted, seen, claimed) = Default::default();
+        Outcome { rule, found, undecided, wanted, seen, claimed }
+    }
+
     /// Takes what a check gave for `involved`. What involves no subject is dropped.
-    pub fn add(&mut self, mut output: RuleOutput, involved: Vec<PackageRef>, stack: &Stack) {
-        std::mem::take(&mut output.observations).into_iter().for_each(|it| self.observe(it));
+    pub fn add(&mut self, mut output: Output<'a>, involved: Vec<PackageRef>, stack: &Stack) {
+        self.add_faults(std::mem::take(&mut output.found));
         let Some(subject) = reported_on(&involved) else { return };
         output.settle(&subject.package, stack.has_contents());
         self.wanted.extend(output.wanted);
@@ -34,17 +51,26 @@ impl Outcome {
         }
     }
 
-    pub fn observe(&mut self, observation: Observation) {
-        let Observation { involved, stack_wide, key, message, sample, paths, .. } = &observation;
-        let covers = |earlier: &Observation| {
-            !earlier.paths.is_disjoint(paths)
-                && sample.package.as_ref().is_none_or(|it| earlier.involved.contains(it))
-        };
-        if let Some(package) = reported_on(involved)
-            && !(observation.yields && self.observations.iter().any(covers))
-            && self.seen.insert((package.clone(), stack_wide.clone(), key.clone(), message.clone()))
-        {
-            self.observations.push(observation);
+    pub fn add_faults(&mut self, all: impl IntoIterator<Item = Found<'a>>) {
+        for found in all {
+            let topic = found.topic();
+            let Some(subject) = reported_on(&topic.involved) else { continue };
+            let claim =
+                |it: &PackageRef| Some((it.package.clone(), found.fault.path()?.to_owned()));
+            if !topic.yields {
+                self.claimed.extend(topic.involved.iter().filter_map(claim));
+            } else if claim(subject).is_some_and(|it| self.claimed.contains(&it)) {
+                continue;
+            }
+            let (stack_wide, key) = (topic.stack_wide.clone(), topic.key.clone());
+            if self.seen.insert(Sighting {
+                subject: subject.clone(),
+                stack_wide,
+                key,
+                fault: found.fault.clone(),
+            }) {
+                self.found.push(found);
+            }
         }
     }
 

@@ -1,16 +1,26 @@
-//! Matches overrides with findings, and notices the ones that match nothing.
+//! Matches overrides with single faults, and notices the ones that match nothing.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use aho_corasick::AhoCorasick;
 use jiff::civil::Date;
 
-use super::Finding;
-use super::{Observation, PackageRef, Undecided};
-use crate::facts::Place;
+use super::Undecided;
+use super::override_index::Finder;
+use crate::facts::{Place, file_name};
+use crate::fault::{self, Fault, Found, PackageRef, Thing, Topic, Wording};
 use crate::policy::overrides::Override;
 use crate::rules::Rule;
+
+/// What the overrides say of one fault.
+#[derive(Clone, Copy, Default)]
+pub enum Ruling<'a> {
+    #[default]
+    Live,
+    Accepted(&'a Override),
+    /// Only an override that has run out matches it.
+    Expired(&'a Override),
+}
 
 pub struct Overrides<'a> {
     all: &'a [Override],
@@ -28,42 +38,6 @@ struct Bucket {
     finder: OnceCell<Finder>,
 }
 
-/// Looks for the rarest literal text of each pattern, so that only a few are tried on each path.
-struct Finder {
-    literals: Option<AhoCorasick>,
-    /// The overrides behind each literal.
-    owners: Vec<Vec<usize>>,
-    /// Those that must always be tried.
-    others: Vec<usize>,
-}
-
-impl Finder {
-    fn new(all: &[Override], indices: &[usize]) -> Self {
-        let mut uses: HashMap<&str, usize> = HashMap::new();
-        indices
-            .iter()
-            .flat_map(|&index| all[index].literals())
-            .for_each(|it| *uses.entry(it).or_default() += 1);
-        let mut owners: BTreeMap<Option<&str>, Vec<usize>> = BTreeMap::new();
-        for &index in indices {
-            owners.entry(all[index].literals().min_by_key(|it| uses[it])).or_default().push(index);
-        }
-        let others = owners.remove(&None).unwrap_or_default();
-        let literals = AhoCorasick::new(owners.keys().flatten()).ok();
-        let others = if literals.is_some() { others } else { indices.to_vec() };
-        Finder { literals, owners: owners.into_values().collect(), others }
-    }
-
-    fn candidates(&self, text: &str) -> BTreeSet<usize> {
-        let found = self.literals.iter().flat_map(|literals| literals.find_overlapping_iter(text));
-        found
-            .flat_map(|found| &self.owners[found.pattern().as_usize()])
-            .chain(&self.others)
-            .copied()
-            .collect()
-    }
-}
-
 impl<'a> Overrides<'a> {
     pub fn new(all: &'a [Override], today: Date) -> Self {
         let mut buckets: HashMap<_, Bucket> = HashMap::new();
@@ -73,12 +47,17 @@ impl<'a> Overrides<'a> {
         Overrides { all, buckets, today, used: BTreeSet::new(), judged: BTreeMap::new() }
     }
 
+    fn buckets_for<'s>(&'s self, rule: &'s str, involved: &'s [PackageRef]) -> Vec<&'s Bucket> {
+        let subjects = involved.iter().filter(|package| package.is_subject);
+        let names = subjects.map(|package| Some(package.package.as_str())).chain([None]);
+        names.filter_map(|name| self.buckets.get(&(rule, name))).collect()
+    }
+
     /// The overrides of a rule for any of these subjects whose pattern fits one of `texts`.
     fn fitting(&self, rule: &str, involved: &[PackageRef], texts: &[String]) -> BTreeSet<usize> {
         let subjects = || involved.iter().filter(|package| package.is_subject);
-        let names = subjects().map(|package| Some(package.package.as_str())).chain([None]);
         let mut found = BTreeSet::new();
-        for bucket in names.filter_map(|name| self.buckets.get(&(rule, name))) {
+        for bucket in self.buckets_for(rule, involved) {
             let finder = bucket.finder.get_or_init(|| Finder::new(self.all, &bucket.indices));
             for text in texts {
                 let candidates = finder.candidates(text);
@@ -92,36 +71,76 @@ impl<'a> Overrides<'a> {
         found
     }
 
-    /// A finding is overridden as a whole or path by path. A path that no override names keeps it live.
-    pub fn apply(&mut self, rule: &Rule, observation: Observation) -> Finding {
-        let Observation { message, paths, involved, .. } = &observation;
-        let whole = self.fitting(rule.id, involved, std::slice::from_ref(message));
-        let for_path =
-            |path| self.fitting(rule.id, involved, &Override::forms_of_path(message, path));
-        let by_path: Vec<_> =
-            paths.iter().filter(|_| !self.all.is_empty()).map(|path| for_path(path)).collect();
-        let is_valid =
-            |index: &usize| self.all[*index].expires.is_none_or(|last_day| last_day >= self.today);
-        let is_covered =
-            whole.iter().any(is_valid) || by_path.iter().all(|found| found.iter().any(is_valid));
-        let matching: BTreeSet<usize> =
-            whole.into_iter().chain(by_path.into_iter().flatten()).collect();
-        let mut finding = Finding::new(rule, observation);
-        match matching.iter().find(|index| is_valid(index)).map(|&index| &self.all[index]) {
-            Some(first) if is_covered => {
-                finding.overridden = true;
-                finding.override_reason = Some(first.reason.clone());
-            }
-            Some(first) => finding
-                .evidence
-                .push(format!("the override on line {} covers only some of the files", first.line)),
-            None => finding.evidence.extend(matching.iter().filter_map(|&index| {
-                let Override { line, expires, .. } = &self.all[index];
-                Some(format!("the override on line {line} expired on {}", (*expires)?))
-            })),
+    /// One for each of the faults of a topic.
+    pub fn rule_on(&mut self, rule: &Rule, faults: &[&Found]) -> Vec<Ruling<'a>> {
+        let matching = self.matching(rule.id, faults);
+        self.used.extend(matching.iter().flatten());
+        let all = self.all;
+        let ruling = |indices: BTreeSet<usize>| {
+            let mut overrides = indices.iter().map(|&it| &all[it]);
+            let valid = overrides
+                .clone()
+                .find(|it| it.expires.is_none_or(|last_day| last_day >= self.today));
+            valid
+                .map(Ruling::Accepted)
+                .or(overrides.next().map(Ruling::Expired))
+                .unwrap_or_default()
+        };
+        matching.into_iter().map(ruling).collect()
+    }
+
+    /// The overrides that match each fault. A pattern is held against the narrowest message first, so
+    /// that one which fits a part of a list does not accept the rest.
+    fn matching(&self, rule: &str, faults: &[&Found]) -> Vec<BTreeSet<usize>> {
+        let (involved, mut matching) =
+            (&faults[0].topic().involved, vec![BTreeSet::new(); faults.len()]);
+        let buckets = self.buckets_for(rule, involved);
+        if buckets.is_empty() {
+            return matching;
         }
-        self.used.extend(matching);
-        finding
+        let fitting = |part: &[usize]| self.fitting_part(rule, faults, part);
+        let mut is_placed = HashSet::new();
+        let mut accept = |pairs: Vec<(usize, usize)>| {
+            let pairs =
+                Vec::from_iter(pairs.into_iter().filter(|(_, index)| !is_placed.contains(index)));
+            for (position, index) in pairs {
+                matching[position].insert(index);
+                is_placed.insert(index);
+            }
+        };
+
+        let mut narrow = Vec::from_iter(parts(faults).iter().flat_map(|it| fitting(it)));
+        for &index in buckets.iter().flat_map(|it| &it.indices) {
+            let named = Vec::from_iter(
+                (0..faults.len()).filter(|&it| names(&self.all[index], &faults[it].fault.thing)),
+            );
+            if !named.is_empty() {
+                narrow.extend(fitting(&named).into_iter().filter(|(_, own)| *own == index));
+            }
+        }
+        accept(narrow);
+        accept(fitting(&Vec::from_iter(0..faults.len())));
+        matching
+    }
+
+    /// The positions of those faults of `part` that an override matches by the message of that part
+    /// or by their file, each with the override's index.
+    fn fitting_part(&self, rule: &str, faults: &[&Found], part: &[usize]) -> Vec<(usize, usize)> {
+        let involved = &faults[0].topic().involved;
+        let Wording { message, mut former_messages, .. } =
+            fault::word(&Vec::from_iter(part.iter().map(|&it| faults[it])));
+        former_messages.push(message);
+        let (messages, mut pairs) = (former_messages, Vec::new());
+        let by_message = self.fitting(rule, involved, &messages);
+        for &position in part {
+            let path = faults[position].fault.path();
+            let forms = path
+                .into_iter()
+                .flat_map(|path| messages.iter().flat_map(|it| Override::forms_of_path(it, path)));
+            let by_path = self.fitting(rule, involved, &Vec::from_iter(forms));
+            pairs.extend(by_message.union(&by_path).map(|&index| (position, index)));
+        }
+        pairs
     }
 
     pub fn note_judged(&mut self, rule: &Rule, subjects: &[PackageRef], undecided: &[Undecided]) {
@@ -145,16 +164,54 @@ impl<'a> Overrides<'a> {
         }
     }
 
-    pub fn unused(&self) -> Vec<Observation> {
+    /// A fault for each override whose rule was checked and which matched nothing.
+    pub fn unused(&self) -> Vec<Found<'a>> {
         let unused = self.judged.iter().filter(|(index, _)| !self.used.contains(index));
-        let observe = |(&index, package): (&usize, &PackageRef)| {
+        let found = |(&index, package): (&usize, &PackageRef)| {
             let Override { file, line, text, .. } = &self.all[index];
-            let mut observation =
-                Observation::new(vec![package.clone()], format!("nothing matches `{text}`"))
-                    .key(text);
-            observation.sample.place = Some(Place::of(&**file));
-            observation.evidence([format!("line {line} of {file}")]).at(file, *line)
+            Topic::new(vec![package.clone()]).key(text).with(
+                [(Fault::of_package(), ())],
+                move |_| {
+                    Wording::new(format!("nothing matches `{text}`"))
+                        .evidence([format!("line {line} of {file}")])
+                        .in_place(Some(Place::of(&**file)))
+                        .at(file, *line)
+                },
+            )
         };
-        unused.map(observe).collect()
+        unused.flat_map(found).collect()
     }
+}
+
+/// The positions of the faults that share a thing and another package. Parts whose messages do not
+/// tell them apart are one, since a pattern for either was written for a count.
+fn parts(faults: &[&Found]) -> Vec<Vec<usize>> {
+    let mut by_thing: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (position, found) in faults.iter().enumerate() {
+        by_thing.entry((&found.fault.thing, &found.fault.other)).or_default().push(position);
+    }
+    let mut by_message: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+    for part in by_thing.into_values() {
+        let message = fault::word(&Vec::from_iter(part.iter().map(|&it| faults[it]))).message;
+        by_message.entry(message).or_default().extend(part);
+    }
+    by_message
+        .into_values()
+        .map(|mut part| {
+            part.sort_unstable();
+            part
+        })
+        .collect()
+}
+
+/// Whether the pattern spells the thing out, and not as a part of a longer name.
+fn names(one: &Override, thing: &Thing) -> bool {
+    let (name, pattern) = (thing.to_string(), one.pattern());
+    let is_boundary = |it: Option<char>| it.is_none_or(|it| " ,*`/[]".contains(it));
+    let name = file_name(&name);
+    !name.is_empty()
+        && pattern.match_indices(name).any(|(at, _)| {
+            is_boundary(pattern[..at].chars().last())
+                && is_boundary(pattern[at + name.len()..].chars().next())
+        })
 }

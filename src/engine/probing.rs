@@ -5,17 +5,20 @@ use std::ffi::OsString;
 
 use serde::Serialize;
 
+use super::Outcome;
 use super::confirm::quoted;
-use super::{Basis, Observation, Outcome, PackageRef, RuleContext};
 use crate::facts::{file_name, stem};
+use crate::fault::{FailedRun, Fault, Found, Level, Thing, Topic, Wording};
 use crate::phrases::{Lists, joined};
 use crate::policy::Probe;
 use crate::policy::pattern::with_major;
 use crate::resolve::Closure;
+use crate::rules::World;
 use crate::rules::{Check, declared};
 use crate::run::{Attempt, Job, Runner, Verdict};
 use crate::severity::Severity;
 use crate::stack::Member;
+use std::rc::Rc;
 
 /// One probe on one subject, as JSON has it.
 #[derive(Serialize)]
@@ -29,7 +32,7 @@ pub struct ProbeResult {
 
 /// `None` if the probe does not fit the root, and an error if it cannot be tried.
 fn job<'a>(
-    world: &RuleContext<'a>,
+    world: &World<'a>,
     closure: &Closure<'a>,
     probe: &'a Probe,
     runner: &Runner,
@@ -87,16 +90,16 @@ fn attempts(runner: &Runner, all: Vec<Result<Job, String>>) -> Vec<Attempt> {
 
 /// `outcomes` has one for each rule of `context`.
 pub fn probe<'a>(
-    context: &RuleContext<'a>,
-    before: Option<&RuleContext<'a>>,
+    world: &World<'a>,
+    before: Option<&World<'a>>,
     probes: &'a [Probe],
     runner: &Runner,
-    outcomes: &mut [Outcome],
+    outcomes: &mut [Outcome<'a>],
 ) -> Vec<ProbeResult> {
-    let Some(own) = context.rules.iter().position(|it| matches!(it.run, [Check::Probes])) else {
+    let Some(own) = world.rules.iter().position(|it| matches!(it.run, [Check::Probes])) else {
         return Vec::new();
     };
-    let (stack, mut tried, mut jobs) = (context.stack, Vec::new(), Vec::new());
+    let (stack, mut tried, mut jobs) = (world.stack, Vec::new(), Vec::new());
     let mut subjects =
         Vec::from_iter(stack.subjects().iter().filter(|it| !it.package.is_earlier_build));
     // Packages of one source need much the same, which is then unpacked for a shorter time.
@@ -108,7 +111,7 @@ pub fn probe<'a>(
             .map(|it| stack.closure(it, architecture))
         {
             for (probe, job) in
-                probes.iter().filter_map(|it| Some((it, job(context, &closure, it, runner)?)))
+                probes.iter().filter_map(|it| Some((it, job(world, &closure, it, runner)?)))
             {
                 tried.push((
                     closure.root,
@@ -131,13 +134,13 @@ pub fn probe<'a>(
         else {
             continue;
         };
-        let old = context.predecessor(root);
+        let old = world.predecessor(root);
         match old.and_then(|it| job(before, &before.stack.closure(it, architecture), probe, runner))
         {
             Some(job) => again.push((position, job)),
             None => {
                 novelty[position] =
-                    (context.is_compared(root) && old.is_none_or(Member::is_read)).then_some(true)
+                    (world.is_compared(root) && old.is_none_or(Member::is_read)).then_some(true)
             }
         }
     }
@@ -160,24 +163,25 @@ pub fn probe<'a>(
                 Some(attempt.reason)
             }
             Verdict::Failed => {
-                let failure = Observation { new, ..failure(root, probe, &needs, &attempt) };
-                let message = failure.message.clone();
-                let explains = |(rule, _): &(&crate::rules::Rule, _)| {
-                    probe.confirms.iter().any(|it| it == rule.id)
-                };
-                let known = context
-                    .rules
-                    .iter()
-                    .zip(&mut *outcomes)
-                    .filter(explains)
-                    .flat_map(|(_, it)| &mut it.observations);
-                let closure = stack.closure(root, architecture);
-                if let Some(known) =
-                    known.into_iter().find(|it| is_shown_by(it, &closure, &attempt))
+                let run = Rc::new(failed_run(root, probe, &needs, &attempt));
+                let mut faults = faults(root, probe, &attempt);
+                let message = crate::fault::word(&Vec::from_iter(&faults)).message;
+                for found in &mut faults {
+                    (found.is_new, found.shown_by) = (new, Some(Rc::clone(&run)));
+                }
+                let known = outcomes
+                    .iter_mut()
+                    .filter(|it| probe.confirms.iter().any(|id| id == it.rule.id));
+                let mut is_known = false;
+                for found in known
+                    .flat_map(|it| &mut it.found)
+                    .filter(|it| is_the_failure(it, root, &attempt, new))
                 {
-                    confirm(known, failure);
-                } else {
-                    outcomes[own].observe(failure);
+                    found.fault.level = Level { usual: Some(Severity::Error), ..Level::default() };
+                    (found.shown_by, is_known) = (Some(Rc::clone(&run)), true);
+                }
+                if !is_known {
+                    outcomes[own].add_faults(faults);
                 }
                 Some(message)
             }
@@ -194,60 +198,46 @@ pub fn probe<'a>(
     results
 }
 
-fn failure(root: &Member, probe: &Probe, needs: &[String], attempt: &Attempt) -> Observation {
-    let mut lists = Lists::default();
-    let items = if attempt.items.is_empty() {
-        String::new()
-    } else {
-        format!(": {}", lists.abridged(&attempt.items, 8))
-    };
-    let command = attempt.command.as_ref().unwrap_or(&probe.script).trim();
-    let mut observation =
-        Observation::about(root, format!("{} {}{items}", root.name(), probe.failure))
-            .key(format!("{} {}", stem(root.name()), probe.id))
-            .breaks(Some(probe.failure.clone()))
-            .items(&attempt.items)
+fn faults<'a>(root: &'a Member<'a>, probe: &'a Probe, attempt: &Attempt) -> Vec<Found<'a>> {
+    let mut things = Vec::from_iter(attempt.items.iter().cloned().map(Thing::Named));
+    things.resize(things.len().max(1), Thing::Itself);
+    let topic = Topic::about(root).key(format!("{} {}", stem(root.name()), probe.id));
+    topic.with(things.into_iter().map(|it| (Fault::of(it.clone()), it)), move |things| {
+        let mut lists = Lists::default();
+        let items = if things == [Thing::Itself] {
+            String::new()
+        } else {
+            format!(": {}", lists.abridged(things, 8))
+        };
+        Wording::new(format!("{} {}{items}", root.name(), probe.failure))
+            .breaks(&probe.failure)
             .lists(lists)
-            .evidence([format!("the probe {} failed: {}", probe.id, joined(command.lines(), "; "))])
-            .evidence(&attempt.output);
+    })
+}
+
+fn failed_run(root: &Member, probe: &Probe, needs: &[String], attempt: &Attempt) -> FailedRun {
+    let command = attempt.command.as_ref().unwrap_or(&probe.script).trim();
+    let lead = format!("the probe {} failed: {}", probe.id, joined(command.lines(), "; "));
     let packages =
         joined([root.name()].into_iter().chain(needs.iter().map(String::as_str)).map(quoted), " ");
-    observation.sample.repeat = vec![
-        format!("apt-get install --no-install-recommends {packages}"),
-        format!("sh -c {}", quoted(command)),
-    ];
-    Observation { basis: Basis::Run, ..observation }
-}
-
-/// Whether a finding involves the root, and names nothing or something that the output names too;
-/// or is about a dependency, and says that what fails will.
-fn is_shown_by(known: &Observation, closure: &Closure, attempt: &Attempt) -> bool {
-    let output = joined(attempt.output.iter().chain(&attempt.items), "\n");
-    let mut names = known
-        .items
-        .iter()
-        .map(|it| file_name(it.rsplit(' ').next().unwrap_or(it)))
-        .map(|it| it.strip_prefix("-l").unwrap_or(it));
-    let foretells = |item: &String| {
-        let mut words = known.breaks.iter().flat_map(|it| it.split([' ', ',']));
-        words.any(|word| item.split('(').next() == Some(word))
-    };
-    let involves = |member: &Member| known.involved.contains(&PackageRef::from(member));
-    known.severity != Some(Severity::Info)
-        && match involves(closure.root) {
-            true => known.items.is_empty() || names.any(|it| output.contains(it)),
-            false => attempt.items.iter().any(foretells) && closure.members().any(involves),
-        }
-}
-
-fn confirm(known: &mut Observation, failure: Observation) {
-    known.new = [known.new, failure.new].into_iter().flatten().max();
-    known.involved.extend(Vec::from_iter(
-        failure.involved.into_iter().filter(|it| !known.involved.contains(it)),
-    ));
-    if known.basis != Basis::Run {
-        (known.basis, known.severity) = (Basis::Run, Some(Severity::Error));
-        known.evidence.splice(0..0, failure.evidence.into_iter().take(3));
-        known.sample.repeat = failure.sample.repeat;
+    FailedRun {
+        package: root.name().to_owned(),
+        evidence: [lead].into_iter().chain(attempt.output.iter().cloned()).collect(),
+        repeat: vec![
+            format!("apt-get install --no-install-recommends {packages}"),
+            format!("sh -c {}", quoted(command)),
+        ],
     }
+}
+
+/// Whether a rule's fault is the one that a probe failed of: it involves the root, is as new, and
+/// the output names its thing. A failure that names a further file is another fault.
+fn is_the_failure(known: &Found, root: &Member, attempt: &Attempt, is_new: Option<bool>) -> bool {
+    let (output, thing) =
+        (joined(attempt.output.iter().chain(&attempt.items), "\n"), known.fault.thing.to_string());
+    known.fault.level.usual != Some(Severity::Info)
+        && known.topic().involved.contains(&root.into())
+        && known.is_new == is_new
+        && attempt.items.len() <= 1
+        && output.contains(file_name(thing.rsplit(' ').next().unwrap_or_default()))
 }

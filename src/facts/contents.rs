@@ -63,6 +63,8 @@ pub enum Flaw {
     WrongFormat,
     /// A table of an ELF file, or an AMD code object or offload bundle, breaks its format.
     Malformed,
+    /// A script in bin, sbin or libexec whose first line ends in one.
+    CarriageReturn,
 }
 
 /// A module or code object of any format. Bitcode may also be for a CPU.
@@ -127,6 +129,12 @@ impl Contents {
     }
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.iter().chain(self.links.keys()).map(String::as_str)
+    }
+
+    /// Its files and links, and the links that its postinst makes with update-alternatives.
+    pub fn installed_paths(&self) -> impl Iterator<Item = &str> {
+        let made = self.alternatives.iter().filter(|(_, target)| !target.is_empty());
+        self.paths().chain(made.map(|(path, _)| path.as_str()))
     }
 
     pub fn has(&self, path: &str) -> bool {

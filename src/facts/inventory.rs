@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Build, Log, Package, SourceTree, UnreadSource};
 use crate::error::Error;
-use crate::formats::packaging::architecture::ALL;
-use crate::formats::packaging::relations::Dependency;
+use crate::formats::packaging::architecture::{self, ALL};
+use crate::formats::packaging::relations::{Alternative, Dependency};
 use crate::formats::packaging::upload::Buildinfo;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,6 +18,8 @@ pub struct Inventory {
     pub sources: Vec<SourceTree>,
     pub unread_sources: Vec<UnreadSource>,
     pub builds: Vec<Build>,
+    /// The sources that were given by name, with all that they build.
+    pub whole_sources: BTreeSet<String>,
     pub buildinfos: Vec<Buildinfo>,
     pub logs: Vec<Log>,
     /// Where the packages that no suite lists are, by SHA-256. It is not saved.
@@ -33,6 +35,8 @@ pub struct Inventory {
     pub file_indexes: BTreeMap<String, FileIndex>,
     /// The suites were asked for Contents, and have none.
     pub lacks_contents: bool,
+    /// For each package whose reverse dependencies were asked of the suites.
+    pub users: BTreeMap<String, Users>,
     pub sweep: Option<Sweep>,
     pub baseline: Baseline,
     pub older: Option<OlderSuite>,
@@ -97,6 +101,14 @@ pub struct FileIndex {
     pub owners: BTreeSet<(String, String)>,
 }
 
+/// The packages of other sources that depend on one, at any depth.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Users {
+    /// The names of those that are worth reading.
+    pub chosen: BTreeSet<String>,
+    pub left_out: BTreeSet<String>,
+}
+
 /// The versions that the subjects are compared with.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Baseline {
@@ -109,7 +121,7 @@ pub struct Baseline {
     /// The suites that the upload does not enter, since it is for an overlay such as backports.
     pub untouched_suites: Vec<String>,
     /// The names of those that their source no longer builds.
-    pub gone: BTreeSet<String>,
+    pub dropped: BTreeSet<String>,
     /// The build dependencies of other sources that name one of the packages.
     pub build_dependencies: Vec<BuildDependency>,
 }
@@ -126,6 +138,17 @@ pub enum BaselineKind {
 }
 
 impl Baseline {
+    /// The build dependencies of one architecture, each with the alternatives that count. Autobuilders
+    /// take only the first, except for an overlay.
+    pub fn builders_on(&self, architecture: &str) -> Vec<(&BuildDependency, Vec<&Alternative>)> {
+        let only_first = self.untouched_suites.is_empty();
+        let applying = self
+            .build_dependencies
+            .iter()
+            .filter(|it| architecture::list_matches(&it.architectures, architecture));
+        applying.map(|it| (it, it.dependency.for_build(architecture, only_first))).collect()
+    }
+
     /// Whether a package stays in its suite, whatever the upload does.
     pub fn leaves_alone(&self, package: &Package) -> bool {
         package.listed.as_ref().is_some_and(|it| self.untouched_suites.contains(&it.suite))
@@ -185,6 +208,8 @@ impl Inventory {
         self.machine = self.machine.take().or(other.machine);
         self.inputs.extend(other.inputs);
         self.files.extend(other.files);
+        self.whole_sources.extend(other.whole_sources);
+        self.users.extend(other.users);
         for (architecture, FileIndex { asked, owners }) in other.file_indexes {
             let index = self.file_indexes.entry(architecture).or_default();
             index.asked.extend(asked);

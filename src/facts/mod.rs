@@ -14,7 +14,7 @@ pub use contents::{
 pub use gap::{Fact, Gap};
 pub use inventory::{
     Baseline, BaselineKind, BuildDependency, FileIndex, IcdFile, Input, Inventory, Machine,
-    Namesakes, OlderSuite, Shard, SuiteRead, Sweep,
+    Namesakes, OlderSuite, Shard, SuiteRead, Sweep, Users,
 };
 pub use package::{BUILT_USING, Control, DEPENDS, Listed, PROVIDES, Package, stem};
 pub use place::{Place, Step, directory, file_name};

@@ -9,6 +9,7 @@ use super::Contents;
 use crate::formats::Result;
 use crate::formats::packaging::architecture::ALL;
 use crate::formats::packaging::control;
+use crate::formats::packaging::cruft::Built;
 use crate::formats::packaging::relations::{self, Alternative, Dependency};
 
 pub const DEPENDS: &[&str] = &["Pre-Depends", "Depends"];
@@ -211,10 +212,25 @@ impl Control {
         upstream_part(&self.source_version) == upstream_part(&other.source_version)
     }
 
-    /// The bound that lets this version of the source and its backports through. Salsa CI's suffix
-    /// is left out, since the real upload lacks it.
+    /// The bound that lets this version and its backports through. The suffixes of Salsa CI and of
+    /// a binNMU are left out, since the source's upload lacks them.
     pub fn as_bound(&self) -> String {
-        format!("{}~", self.source_version.split("+salsaci").next().unwrap_or_default())
+        let version = self.version.split("+salsaci").next().unwrap_or_default();
+        let rebuild = version.rsplit_once("+b").filter(|(_, it)| it.parse::<u32>().is_ok());
+        format!("{}~", rebuild.map_or(version, |(uploaded, _)| uploaded))
+    }
+
+    pub fn built(&self) -> Built<'_> {
+        Built {
+            source: &self.source,
+            source_version: &self.source_version,
+            architecture: &self.architecture,
+        }
+    }
+
+    /// Whether its suite has a newer build of its source, which no longer makes it.
+    pub fn is_cruft(&self) -> bool {
+        self.listed.as_ref().is_some_and(|it| it.is_cruft)
     }
 
     /// Its section or its synopsis says that it holds nothing.

@@ -93,6 +93,17 @@ impl Place {
         })
     }
 
+    /// The names of the archive members and images that lead to it.
+    pub fn members(&self) -> impl Iterator<Item = &str> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::TarMember(name)
+            | Step::ZipMember(name)
+            | Step::ArMember { name, .. }
+            | Step::Image { id: name, .. } => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
     /// The id of the innermost image that it lies in.
     pub fn image(&self) -> Option<&str> {
         self.steps.iter().rev().find_map(|step| match step {

@@ -92,8 +92,12 @@ impl HashedNames {
         self.0.get(first).is_some_and(|&other| other | 1 == key | 1)
     }
 
-    pub fn strong_keys(&self) -> impl Iterator<Item = u32> {
-        self.0.iter().copied().filter(|key| key & 1 == 0)
+    pub fn is_weak(key: u32) -> bool {
+        key & 1 == 1
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = u32> {
+        self.0.iter().copied()
     }
 
     /// The differences between neighbouring keys in hexadecimal, which compress well.
@@ -125,7 +129,7 @@ mod tests {
         let set = HashedNames::from_text(&HashedNames::new(keys.collect()).to_text()).unwrap();
         let has = |n| set.contains_key(HashedNames::key(format!("f{n}").as_bytes(), false));
         assert!((0..1000).all(has) && !(1000..2000).any(has));
-        assert_eq!(set.strong_keys().count(), 750);
+        assert_eq!(set.keys().filter(|&it| !HashedNames::is_weak(it)).count(), 750);
         assert_eq!(HashedNames::from_text("ffffffff 1"), None);
     }
 }

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
 use crate::facts::{BaselineKind, Inventory, Namesakes, Package, stem};
-use crate::formats::packaging::architecture::{self, ALL};
+use crate::formats::packaging::architecture::ALL;
+use crate::formats::packaging::cruft::NewestBuilds;
 use crate::formats::packaging::relations::{compare_versions, newest};
 
 /// The packages of the subjects' sources among `candidates`, and those whose name a subject takes.
@@ -46,12 +47,10 @@ pub fn choose<'a>(
             })
             .then_with(|| compare_versions(&other.version, &one.version))
     });
-    let versions =
-        newest(related.iter().map(|&it| ((&it.source, &it.architecture), &*it.source_version)));
+    let builds = NewestBuilds::of(related.iter().map(|&it| it.built()));
     let mut seen = HashSet::new();
     related.retain(|&old| {
-        let is_cruft = versions[&(&old.source, &old.architecture)] != old.source_version
-            || old.listed.as_ref().is_some_and(|it| it.is_cruft);
+        let is_cruft = old.is_cruft() || builds.is_cruft(old.built());
         (!is_cruft || namesakes.include(old)) && seen.insert((&old.name, &old.architecture))
     });
     related.sort_by_key(|&old| (&old.name, &old.architecture));
@@ -101,59 +100,4 @@ pub fn mark_earlier_builds(Inventory { subjects, builds, .. }: &mut Inventory) {
     };
     let marks = Vec::from_iter(subjects.iter().map(is_earlier));
     subjects.iter_mut().zip(marks).for_each(|(package, mark)| package.is_earlier_build = mark);
-}
-
-/// Takes what the upload no longer builds out of the context, and puts what it leaves alone in.
-pub fn apply(inventory: &mut Inventory) {
-    let given = Namesakes::of(inventory.subjects.iter().filter(|it| !it.is_earlier_build));
-    let in_context = Namesakes::of(&inventory.context);
-    for old in inventory.baseline.packages.iter().filter(|old| !given.include(old)) {
-        if is_gone(old, inventory) {
-            inventory.baseline.gone.insert(old.name.clone());
-        } else if !in_context.include(old) && inventory.baseline.context.is_none() {
-            inventory.context.push(old.clone());
-        }
-    }
-    let sources: HashSet<&String> = inventory.subjects.iter().map(|it| &it.source).collect();
-    let baseline = &mut inventory.baseline;
-    inventory.context.retain(|it| {
-        !baseline.gone.contains(&it.name)
-            || !sources.contains(&it.source)
-            || baseline.leaves_alone(it)
-    });
-
-    let by_checksum: HashMap<_, _> = inventory.subjects.iter().map(|it| (&it.sha256, it)).collect();
-    for old in baseline.packages.iter_mut().filter(|old| !old.is_read()) {
-        old.contents = by_checksum.get(&old.sha256).and_then(|same| same.contents.clone());
-    }
-}
-
-/// debian/control tells, or else a package that takes its place, or a .changes of its architecture.
-fn is_gone(old: &Package, inventory: &Inventory) -> bool {
-    if old.name.ends_with("-dbgsym") || inventory.baseline.leaves_alone(old) {
-        return false;
-    }
-    if let Some(tree) =
-        inventory.sources.iter().find(|it| it.name == old.source && !it.binaries.is_empty())
-    {
-        let is_built_there = |wanted: &[String]| {
-            old.architecture == ALL
-                || wanted == [ALL]
-                || architecture::list_matches(wanted, &old.architecture)
-        };
-        return !tree
-            .binaries
-            .iter()
-            .any(|it| it.name == old.name && is_built_there(&it.architectures));
-    }
-    let is_whole = inventory.builds.iter().any(|build| build.source == old.source)
-        && !inventory.may_leave_out(&old.source, &old.name);
-    let takes_its_place =
-        |new: &Package| new.provides().any(|it| it.name() == old.name) && new.clashes_with(old);
-    inventory.subjects.iter().any(|new| {
-        new.source == old.source
-            && !new.is_earlier_build
-            && new.architecture == old.architecture
-            && (is_whole || takes_its_place(new))
-    })
 }

@@ -11,7 +11,7 @@ use super::paths::Collector;
 use super::reader::Reader;
 use super::source_tree::{self, OverrideFile};
 use super::suite::{AUTO, Archive, Interest, SuiteChoice, Suites};
-use super::{Progress as _, Selection, baseline, cache, installed};
+use super::{Progress as _, Selection, after_upload, baseline, cache, installed};
 use crate::error::Error;
 use crate::facts::{Baseline, BaselineKind, Input, Inventory, Namesakes, Package, Shard, Sweep};
 use crate::formats::packaging::architecture::ALL;
@@ -98,7 +98,7 @@ impl<'a> Gathered<'a> {
                 baseline.context = Some(others.chain(old.context.iter().cloned()).collect());
             }
         }
-        baseline::apply(&mut gathered.inventory);
+        after_upload::apply(&mut gathered.inventory);
         gathered.inventory.inputs.extend(reader.published_input());
         gathered.inventory.settle();
         gathered
@@ -308,7 +308,7 @@ impl<'a> Gathered<'a> {
             question,
             packages,
             baseline.origin.is_some(),
-            &baseline.gone,
+            &baseline.dropped,
         );
         cache::checksum(&serde_json::to_vec(&all).unwrap_or_default())
     }
@@ -344,7 +344,7 @@ impl<'a> Gathered<'a> {
         if !self.listed.cover(&wanted.listings) {
             self.listed.extend(wanted.listings.clone());
             match suites.list_more(&wanted.listings, inventory, self.catalogue) {
-                Ok(packages) => supplied.context = packages,
+                Ok(more) => supplied = more,
                 Err(error) => supplied.errors.push(error),
             }
         }

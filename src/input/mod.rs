@@ -1,5 +1,6 @@
 //! Where facts come from: files, source trees, suites, dpkg's database and the cache.
 
+mod after_upload;
 mod baseline;
 mod build_directories;
 pub mod cache;

@@ -70,6 +70,7 @@ impl Named {
         }
         suites.fetch(&listed, false).into_iter().for_each(|read| inventory.add_subject(read));
         inventory.subjects.iter_mut().filter(|_| other.is_some()).for_each(|it| it.listed = None);
+        inventory.whole_sources.extend(self.is_source.then(|| self.name.clone()));
         inventory.inputs.push(Input { path: self.written.clone(), kind: "name", is_part: false });
         Ok(inventory)
     }

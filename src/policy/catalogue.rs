@@ -268,7 +268,7 @@ impl Catalogue {
 
     /// What a package's name and dependencies tell: it is a GPU runtime or a loader of drivers, or
     /// it depends on a runtime or a driver.
-    pub fn is_for_gpus<'n>(
+    pub fn is_gpu_package_by_name<'n>(
         &self,
         package: &str,
         mut dependencies: impl Iterator<Item = &'n str>,

@@ -69,6 +69,11 @@ impl Override {
             .filter(|name| !name.contains(['*', '?']))
     }
 
+    /// As it is written. Empty if there is none.
+    pub fn pattern(&self) -> &str {
+        self.patterns.first().map_or("", |it| &it.text)
+    }
+
     pub fn fits(&self, text: &str) -> bool {
         self.patterns.is_empty() || self.patterns.iter().any(|it| it.matcher.matches(text))
     }

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::text_layout::{Page, Style};
 use super::wording::{self, Cluster};
 use super::{Run, TOOL, VERSION, stack_table, table};
-use crate::engine::{Basis, Finding, Report};
+use crate::engine::{Finding, Report};
+use crate::fault::Basis;
 use crate::phrases::{counted, joined, listed};
 use crate::policy::Role;
 use crate::severity::Severity;
@@ -22,16 +23,19 @@ pub fn check(report: &Report, Run { command, style, .. }: Run) -> String {
     // No one package is at fault for a skew.
     let (bugs, others): (Vec<&Finding>, Vec<_>) = report
         .live_findings()
-        .partition(|it| it.severity > Severity::Info && !it.is_stack_wide && !it.is_cruft);
+        .partition(|it| it.severity > Severity::Info && !it.is_stack_wide && !it.subject.is_cruft);
     for finding in bugs {
-        let gravity = BUG_SEVERITIES.iter().position(|name| *name == finding.bug_severity);
+        let gravity = BUG_SEVERITIES.iter().position(|name| *name == bug_severity(finding, report));
         // Packages of one source share a draft if the same is said of each.
         let fault = (gravity, &finding.rule, finding.message.replace(&finding.package, ""));
-        faults.entry((&finding.source, &finding.source_version, fault)).or_default().push(finding);
+        faults
+            .entry((&finding.subject.source, &finding.subject.source_version, fault))
+            .or_default()
+            .push(finding);
     }
     let mut cruft: BTreeMap<_, Vec<&Finding>> = BTreeMap::new();
-    for finding in others.iter().filter(|it| it.is_cruft && !it.is_stack_wide) {
-        cruft.entry((&finding.source, &finding.suite)).or_default().push(finding);
+    for finding in others.iter().filter(|it| it.subject.is_cruft && !it.is_stack_wide) {
+        cruft.entry((&finding.subject.source, &finding.subject.suite)).or_default().push(finding);
     }
     let mut page = Page::new(Style { is_verbose: style.is_verbose, ..MAIL });
     for (index, (&(source, version, _), findings)) in faults.iter().enumerate() {
@@ -41,8 +45,8 @@ pub fn check(report: &Report, Run { command, style, .. }: Run) -> String {
             index,
             source,
             version,
-            &format!("{}: {}", first.package, first.headline),
-            &first.bug_severity,
+            &format!("{}: {}", first.package, headline(first, report)),
+            bug_severity(first, report),
         );
         page.line("Dear Maintainer,");
         for clusters in wording::by_rule(findings.iter().copied()) {
@@ -85,16 +89,32 @@ pub fn check(report: &Report, Run { command, style, .. }: Run) -> String {
     page.finish()
 }
 
+fn bug_severity<'a>(finding: &Finding, report: &'a Report) -> &'a str {
+    if finding.severity == Severity::Error {
+        &report.rule_of(finding).bug_severity
+    } else {
+        "normal"
+    }
+}
+
+/// What a bug's subject says after the package's name. Only an error claims the rule's failure.
+fn headline<'a>(finding: &'a Finding, report: &'a Report) -> &'a str {
+    let (rule, breaks) = (report.rule_of(finding), &finding.explanation.breaks);
+    let is_certain = finding.severity == Severity::Error && !rule.is_raised;
+    if is_certain || *breaks != rule.breaks { breaks } else { &rule.summary }
+}
+
 /// NBS is the archive's word for a package that is not built from its source any more.
 fn write_removal_request(page: &mut Page, index: usize, source: &str, findings: &[&Finding]) {
     let packages = BTreeSet::from_iter(findings.iter().map(|it| &it.package));
-    let suite = findings[0].suite.as_deref().unwrap_or("the archive");
+    let suite = findings[0].subject.suite.as_deref().unwrap_or("the archive");
     open_mail(
         page,
         index,
         &format!("RM: {} -- RoQA; NBS; no longer built by {source}", joined(&packages, " ")),
     );
-    let is_released = findings[0].suite.as_deref().is_some_and(|it| !UNRELEASED.contains(&it));
+    let is_released =
+        findings[0].subject.suite.as_deref().is_some_and(|it| !UNRELEASED.contains(&it));
     let (team, tag) = if is_released { ("release", "rm") } else { ("ftp", "remove") };
     page.line(&format!("Package: {team}.debian.org"));
     page.line("Severity: normal");
@@ -110,7 +130,8 @@ fn write_removal_request(page: &mut Page, index: usize, source: &str, findings: 
     // One reason for each package is enough.
     let mut named = BTreeSet::new();
     for finding in findings.iter().filter(|it| named.insert(&it.package)) {
-        let name = wording::identity(&finding.package, &finding.version, &finding.architecture);
+        let name =
+            wording::identity(&finding.package, &finding.subject.version, &finding.architecture);
         page.wrapped("  ", "    ", &format!("{name}: {}", finding.message));
     }
     page.gap();
@@ -135,22 +156,28 @@ fn write_fault(page: &mut Page, clusters: &[Cluster], report: &Report) {
             write_proof(page, finding);
         }
         page.gap();
-        let fix = Vec::from_iter((!finding.fix.is_empty()).then(|| finding.fix.clone()));
-        let references = if index == 0 { finding.references.clone() } else { Vec::new() };
+        let fix = Vec::from_iter(
+            (!finding.explanation.fix.is_empty()).then(|| finding.explanation.fix.clone()),
+        );
+        let references =
+            if index == 0 { finding.explanation.references.clone() } else { Vec::new() };
         page.fields_at("", &[("Fix", fix), ("See", references)]);
+        finding.explanation.nmu.iter().for_each(|it| page.line(it));
     }
 }
 
 fn write_claim(page: &mut Page, cluster: &Cluster, report: &Report) {
     let finding = cluster.first();
-    let suite = match (&finding.suite, &report.summary.suites[..]) {
+    let suite = match (&finding.subject.suite, &report.summary.suites[..]) {
         (Some(name), _) => format!(" in {name}"),
         (None, []) => String::new(),
         (None, names) => format!(", audited against {}", listed(names)),
     };
-    let name = wording::identity(&finding.package, &finding.version, &cluster.architectures());
+    let name =
+        wording::identity(&finding.package, &finding.subject.version, &cluster.architectures());
     page.gap();
-    let how = if finding.basis == Basis::Run { "trial of it" } else { "check of its files" };
+    let how =
+        if finding.explanation.basis == Basis::Run { "trial of it" } else { "check of its files" };
     let about = format!("This is about {name}{suite}. A {how} with {TOOL}");
     let message = wording::text_of(finding, &finding.message, page.style);
     if finding.message.starts_with(&format!("{} ", finding.package)) {
@@ -167,16 +194,18 @@ fn write_claim(page: &mut Page, cluster: &Cluster, report: &Report) {
 }
 
 fn write_proof(page: &mut Page, finding: &Finding) {
-    if finding.confirm.is_empty() {
+    if finding.explanation.confirm.is_empty() {
         return;
     }
-    let place = match (&finding.download, &finding.suite) {
-        _ if finding.basis == Basis::Run => "in a minimal chroot".to_owned(),
+    let place = match (&finding.explanation.download, &finding.subject.suite) {
+        _ if finding.explanation.basis == Basis::Run => "in a minimal chroot".to_owned(),
         (None, _) => "beside these files".to_owned(),
         (Some(_), None) => "in an empty directory where apt offers this version".to_owned(),
         (Some(_), Some(suite)) => format!("in an empty directory on a system with {suite}"),
     };
-    let commands = Vec::from_iter(finding.download.iter().chain(&finding.confirm).cloned());
+    let commands = Vec::from_iter(
+        finding.explanation.download.iter().chain(&finding.explanation.confirm).cloned(),
+    );
     write_commands(page, &format!("To see it, {place}:"), &commands);
 }
 

@@ -29,7 +29,7 @@ pub fn check(report: &Report) -> Vec<Value> {
             &description,
             &finding.fingerprint,
             severity,
-            wording::repository_location(finding),
+            wording::repository_location(finding, report),
         )
     });
     let refusals = report.errors().iter().map(|error| {

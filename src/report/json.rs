@@ -11,9 +11,11 @@ use crate::commands::diff::PackageDiff;
 use crate::engine::{Finding, ProbeResult, Report, Unchecked};
 use crate::error::Error;
 use crate::facts::{Contents, IcdFile, Input, Inventory};
+use crate::fault::{Basis, Location};
 use crate::formats::device::Format;
 use crate::formats::lossy;
 use crate::saved;
+use crate::severity::Severity;
 use crate::summary::{
     AuditSummary, BaselineSummary, CodeObjectGroup, OtherInput, PackageSummary, Totals,
 };
@@ -72,6 +74,66 @@ impl<'a> From<&'a AuditSummary> for Common<'a> {
         AuditSummary { context, errors, inputs, chosen_by, shard, icds, .. }: &'a AuditSummary,
     ) -> Self {
         Common { context, errors, inputs, chosen_by, shard, icds }
+    }
+}
+
+#[derive(Serialize)]
+struct JsonFinding<'a> {
+    rule: &'a str,
+    severity: Severity,
+    package: &'a str,
+    architecture: &'a str,
+    message: &'a str,
+    paths: &'a [String],
+    overridden: bool,
+    new: Option<bool>,
+    override_reason: Option<&'a str>,
+    breaks: &'a str,
+    suite: Option<&'a str>,
+    version: &'a str,
+    source: &'a str,
+    source_version: &'a str,
+    involves: &'a BTreeSet<String>,
+    basis: Basis,
+    evidence: &'a [String],
+    location: &'a Option<Location>,
+    fix: &'a str,
+    nmu: &'a [String],
+    confirm: &'a [String],
+    references: &'a [String],
+    fingerprint: &'a str,
+}
+
+/// As in the document of `check`.
+impl Serialize for Finding {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Finding { subject, explanation, .. } = self;
+        let json = JsonFinding {
+            rule: &self.rule,
+            severity: self.severity,
+            package: &self.package,
+            architecture: &self.architecture,
+            message: &self.message,
+            paths: &self.paths,
+            overridden: self.overridden,
+            new: self.new,
+            override_reason: self.override_reason.as_deref(),
+            breaks: &explanation.breaks,
+            suite: subject.suite.as_deref(),
+            version: &subject.version,
+            source: &subject.source,
+            source_version: &subject.source_version,
+            involves: &self.involves,
+            basis: explanation.basis,
+            evidence: &explanation.evidence,
+            location: &explanation.location,
+            fix: &explanation.fix,
+            nmu: &explanation.nmu,
+            confirm: &explanation.confirm,
+            references: &explanation.references,
+            fingerprint: &self.fingerprint,
+        };
+        json.serialize(serializer)
     }
 }
 

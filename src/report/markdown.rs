@@ -126,7 +126,7 @@ impl Markdown {
             let overridden = if first.overridden { "overridden " } else { "" };
             self.block(format!("### {lead}{overridden}{}: {}", first.severity, code(&first.rule)));
             // Advice that follows the cause may name a package's files, so it is not put into markup.
-            let has_common_fix = clusters.iter().all(|it| it.first().has_general_fix);
+            let has_common_fix = clusters.iter().all(|it| it.first().explanation.has_general_fix);
             for (position, cluster) in clusters.iter().enumerate() {
                 let finding = cluster.first();
                 self.block(format!(
@@ -138,10 +138,11 @@ impl Markdown {
                 self.page(None, |page| {
                     page.paragraph(&wording::text_of(finding, &finding.message, page.style));
                     page.fields(&wording::evidence(finding, page.style));
-                    let next = clusters.get(position + 1).map(|it| &it.first().fix);
-                    if !has_common_fix && next != Some(&finding.fix) {
-                        page.fields(&[("Fix", vec![finding.fix.clone()])]);
+                    let next = clusters.get(position + 1).map(|it| &it.first().explanation.fix);
+                    if !has_common_fix && next != Some(&finding.explanation.fix) {
+                        page.fields(&[("Fix", vec![finding.explanation.fix.clone()])]);
                     }
+                    finding.explanation.nmu.iter().for_each(|it| page.line(it));
                 });
             }
             for (label, items) in
@@ -149,7 +150,7 @@ impl Markdown {
             {
                 self.block(format!("**{label}:** {}", plain(&items.join(", "))));
             }
-            self.commands(wording::CONFIRM_LEAD, &first.confirm);
+            self.commands(wording::CONFIRM_LEAD, &first.explanation.confirm);
         }
     }
 

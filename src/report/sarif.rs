@@ -36,13 +36,13 @@ pub fn check(report: &Report) -> Value {
                 "toolExecutionNotifications": refusals.chain(unchecked).collect::<Vec<_>>(),
             }],
             "properties": {"inputs": report.summary.inputs},
-            "results": report.findings.iter().map(result).collect::<Vec<_>>(),
+            "results": report.findings.iter().map(|it| result(it, report)).collect::<Vec<_>>(),
         }],
     })
 }
 
-fn result(finding: &Finding) -> Value {
-    let (path, line) = wording::repository_location(finding);
+fn result(finding: &Finding, report: &Report) -> Value {
+    let (path, line) = wording::repository_location(finding, report);
     let mut lines = wording::description(finding);
     lines[0] = format!("{} ({}): {}", finding.package, finding.architecture, finding.message);
     let suppressions = finding

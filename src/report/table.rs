@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::text_layout::{Page, Style};
 use super::{stack_table, wording};
-use crate::engine::{Basis, Finding, Report, Unchecked};
+use crate::engine::{Finding, Report, Unchecked};
+use crate::fault::Basis;
 use crate::phrases::listed;
 use crate::severity::Severity;
 use crate::summary::{AuditSummary, PackageSummary};
@@ -15,7 +16,9 @@ pub fn check(report: &Report, style: Style) -> String {
     wording::verdict(report).iter().for_each(|line| page.paragraph(line));
     let is_folded = !style.is_verbose && (report.baseline.is_some() || summary.has_upload);
     let (folded, shown): (Vec<&Finding>, Vec<_>) = report.findings.iter().partition(|it| {
-        is_folded && (it.overridden || (it.severity == Severity::Info && it.location.is_none()))
+        is_folded
+            && (it.overridden
+                || (it.severity == Severity::Info && it.explanation.location.is_none()))
     });
     write_findings(&mut page, shown);
     super::changes::write(&mut page, report);
@@ -60,7 +63,8 @@ pub fn write_findings<'a>(page: &mut Page, findings: impl IntoIterator<Item = &'
             let (finding, next) = (cluster.first(), clusters.get(position + 1));
             page.heading(&cluster.title(), (!finding.overridden).then_some(finding.severity));
             page.indented(&wording::text_of(finding, &finding.message, page.style));
-            let is_repeated = next.is_some_and(|next| next.first().fix == finding.fix);
+            let is_repeated =
+                next.is_some_and(|next| next.first().explanation.fix == finding.explanation.fix);
             let advice = if finding.overridden || is_repeated {
                 Vec::new()
             } else {
@@ -68,14 +72,15 @@ pub fn write_findings<'a>(page: &mut Page, findings: impl IntoIterator<Item = &'
             };
             let mut fields = [wording::evidence(finding, page.style), advice].concat();
             // A run's first evidence is its command, which would not survive being wrapped.
-            let is_run = finding.basis == Basis::Run;
+            let is_run = finding.explanation.basis == Basis::Run;
             if let Some((_, evidence)) = fields.first_mut().filter(|_| is_run) {
                 evidence.remove(0);
             }
             page.fields(&fields);
+            finding.explanation.nmu.iter().for_each(|it| page.line(&format!("    {it}")));
             if is_run {
                 page.indented("To repeat it:");
-                finding.confirm.iter().for_each(|it| page.command(it));
+                finding.explanation.confirm.iter().for_each(|it| page.command(it));
             }
         }
     }

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::text_layout::{Field, Style};
-use crate::engine::Basis;
 use crate::engine::{Finding, Report, Unchecked};
 use crate::error::Error;
 use crate::facts::Input;
 use crate::facts::file_name;
+use crate::fault::Basis;
 use crate::formats::device::Format;
 use crate::phrases::{abridged, counted, grouped, joined, listed};
 use crate::run::Verdict;
@@ -68,7 +68,7 @@ pub fn by_rule<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Vec<C
             .or_default();
         // A skew is reported on whichever driver comes first, and its message names its architecture.
         let place = match finding.is_stack_wide {
-            true => ("", "", &finding.evidence[..]),
+            true => ("", "", &finding.explanation.evidence[..]),
             false => (finding.package.as_str(), finding.message.as_str(), &[][..]),
         };
         rule.entry((
@@ -106,12 +106,13 @@ fn line(text: String) -> Vec<String> {
 
 /// A finding's message or a line of its evidence.
 pub fn text_of(finding: &Finding, text: &str, style: Style) -> String {
-    if style.is_verbose { finding.lists.restore(text) } else { text.to_owned() }
+    if style.is_verbose { finding.explanation.lists.restore(text) } else { text.to_owned() }
 }
 
 pub fn evidence(finding: &Finding, style: Style) -> Vec<Field> {
-    let lines = Vec::from_iter(finding.evidence.iter().map(|it| text_of(finding, it, style)));
-    let basis = match finding.basis {
+    let lines =
+        Vec::from_iter(finding.explanation.evidence.iter().map(|it| text_of(finding, it, style)));
+    let basis = match finding.explanation.basis {
         Basis::Recorded => "Recorded",
         Basis::Inferred => "Inferred",
         Basis::Run => "Run",
@@ -124,7 +125,10 @@ pub fn evidence(finding: &Finding, style: Style) -> Vec<Field> {
 }
 
 pub fn advice(finding: &Finding) -> Vec<Field> {
-    present([("Fix", line(finding.fix.clone())), ("See", finding.references.clone())])
+    present([
+        ("Fix", line(finding.explanation.fix.clone())),
+        ("See", finding.explanation.references.clone()),
+    ])
 }
 
 /// The message, the evidence and the fix, one item to a line.
@@ -132,7 +136,11 @@ pub fn description(finding: &Finding) -> Vec<String> {
     let fields = evidence(finding, Style::PIPE).into_iter().chain(advice(finding));
     let items = fields
         .flat_map(|(label, items)| items.into_iter().map(move |item| format!("{label}: {item}")));
-    [finding.message.clone()].into_iter().chain(items).collect()
+    [finding.message.clone()]
+        .into_iter()
+        .chain(items)
+        .chain(finding.explanation.nmu.clone())
+        .collect()
 }
 
 /// The flags of a package's bitcode, each marked with how it is known.
@@ -395,10 +403,10 @@ fn coverage(report: &Report) -> String {
 }
 
 /// The place in the packaging repository that CI services attach a finding to.
-pub fn repository_location(finding: &Finding) -> (&str, usize) {
-    let own = finding.location.as_ref().and_then(|location| {
+pub fn repository_location<'a>(finding: &'a Finding, report: &Report) -> (&'a str, usize) {
+    let own = finding.explanation.location.as_ref().and_then(|location| {
         let start = location.path.rfind("debian/")?;
         Some((&location.path[start..], location.line))
     });
-    own.unwrap_or((finding.fixed_in.path(), 1))
+    own.unwrap_or((report.rule_of(finding).fixed_in.path(), 1))
 }

@@ -8,6 +8,7 @@ use crate::stack::merged;
 use crate::stack::{Member, Question, Stack};
 use crate::system::{self, Resolved};
 
+#[derive(Clone)]
 pub enum Cause<'a> {
     /// A package outside the closure ships it.
     NotDependedOn(String),
@@ -26,6 +27,8 @@ pub enum Cause<'a> {
     /// The closure has a link of that name, which leads nowhere.
     BrokenLink(File<'a>),
     LinkLoop,
+    /// The library with this soname has it, and only the former version of the file linked that.
+    NotLinked(&'a str),
     /// The library that is found lacks a symbol or a version.
     OldLibrary(File<'a>),
     /// No known package ships it. For a path, this is where it ends.

@@ -18,8 +18,8 @@ pub struct Closure<'a> {
     pub stack: &'a Stack<'a>,
     /// The root is judged because it depends on an upload, whatever kind of package it is.
     pub is_dependent: bool,
-    /// A package whose library the root opens without depending on it. Its users have installed that too.
-    pub opened: Option<&'a Member<'a>>,
+    /// A package that is installed too, though the root does not depend on it.
+    pub beside: Option<&'a Member<'a>>,
     /// The one dependency that is met in another way than apt would choose first.
     deviation: Option<(&'a Edge<'a>, Choice<'a>)>,
     /// The members' indices, in the order of distance and sorted.
@@ -35,7 +35,7 @@ impl<'a> Stack<'a> {
             architecture,
             stack: self,
             is_dependent: false,
-            opened: None,
+            beside: None,
             deviation: None,
             indices: OnceCell::new(),
             linking: RefCell::default(),
@@ -93,7 +93,7 @@ impl<'a> Closure<'a> {
                 if matters(other.node) || (matters(chosen) && !self.member(chosen).is_unmet()) {
                     variants.push(Closure {
                         is_dependent: self.is_dependent,
-                        opened: self.opened,
+                        beside: self.beside,
                         deviation: Some((edge, other)),
                         ..self.stack.closure(self.root, self.architecture)
                     });
@@ -142,8 +142,8 @@ impl<'a> Closure<'a> {
         &self,
         member: &Member,
     ) -> impl Iterator<Item = &'a Member<'a>> + use<'_, 'a> {
-        let opened = self.opened.filter(|_| member.index == self.root.index);
-        self.edges(member.index).iter().map(|edge| self.member(self.chosen(edge))).chain(opened)
+        let beside = self.beside.filter(|_| member.index == self.root.index);
+        self.edges(member.index).iter().map(|edge| self.member(self.chosen(edge))).chain(beside)
     }
 
     /// As [`Self::members`] from `start`, along only the steps that `follows` allows.

@@ -137,7 +137,7 @@ impl<'a> Closure<'a> {
             let ancestors = end
                 .match_indices('/')
                 .filter_map(|(at, _)| system::resolve_file(&files, &end[..at]));
-            ancestors.for_each(|link| link.member.record_unread(true, None));
+            ancestors.for_each(|link| link.member.require());
             self.record_search(vec![end.clone()], scope, is_likely);
         })?;
         Some(resolved)
@@ -234,7 +234,7 @@ impl<'a> Closure<'a> {
                 && names.any(|name| stems.iter().any(|it| name.contains(it)))
             {
                 // Contents lacks what update-alternatives makes, and only the package's postinst tells.
-                member.record_unread(true, None);
+                member.require();
             } else if !is_known && (scope == Scope::Any || self.may_be_in_stack(member)) {
                 member.record_unread(is_likely(member), question.as_ref().filter(|_| is_indexed));
             }

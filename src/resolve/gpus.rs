@@ -148,14 +148,14 @@ impl<'a> Closure<'a> {
                     Library::Found(file) if file.member.is_read() => file,
                     Library::Found(File { member, .. }) | Library::InUnread(member) => {
                         if !is_runtime(member) && self.may_hold_gpu_code(member) {
-                            member.binaries();
+                            member.require();
                         }
                         continue;
                     }
                     _ => continue,
                 };
                 if !is_runtime(file.member) && seen.insert((file.member.index, file.path)) {
-                    file.member.binary(file.path);
+                    file.member.require_file(file.path);
                     let targets = self.targets_of_library(file);
                     let mut places = file.member.known_contents().code.iter().map(|it| &it.place);
                     let sample = places

@@ -132,10 +132,13 @@ impl<'a> Closure<'a> {
                 is_named(it) || it.has_source_of(holder) || is_unexplained(it)
             });
             // Contents shows the name, and only the package tells whether ld.so gets there.
-            Files(self)
-                .named(file_name(name))
-                .iter()
-                .for_each(|file| file.member.record_unread(true, None));
+            Files(self).named(file_name(name)).iter().for_each(|file| {
+                file.member.require();
+                // A helper of its source may link it into place, as nvidia-alternative does in a trigger.
+                let helpers =
+                    self.dependencies_of(file.member).filter(|it| it.has_source_of(file.member));
+                helpers.for_each(Member::require);
+            });
             for member in self.with_search_lists() {
                 let contents = member.known_contents();
                 let is_partial = |text: &str| {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::Closure;
 use super::files::Files;
 use super::{File, Library};
-use crate::facts::{Binary, directory, file_name, is_icd};
+use crate::facts::{Binary, Fact, directory, file_name, is_icd};
 use crate::graph::walk;
 use crate::limits;
 use crate::stack::Member;
@@ -54,7 +54,7 @@ struct Host<'a> {
 impl<'a> Closure<'a> {
     /// The root's ELF files and the libraries that they load.
     pub fn linking(&self) -> Rc<Linking<'a>> {
-        let _ = self.root.loadable_binaries();
+        self.root.read(&[Fact::HostCode, Fact::Loading]);
         let linking =
             Rc::clone(self.linking.borrow_mut().get_or_insert_with(|| Rc::new(Linking::new(self))));
         if linking.is_abandoned {

@@ -9,6 +9,7 @@ mod libraries;
 mod linking;
 
 mod references;
+mod shadows;
 
 pub use self::causes::Cause;
 pub use self::closure::Closure;
@@ -17,3 +18,4 @@ pub use self::installability::Obstacle;
 pub use self::libraries::{Library, is_named_for};
 pub use self::linking::{Linking, Object};
 pub use self::references::{Kind, Reference, Unresolved};
+pub use self::shadows::Shadow;

@@ -42,6 +42,7 @@ impl<'a> Reference<'a> {
     }
 }
 
+#[derive(Clone)]
 pub struct Unresolved<'a> {
     pub reference: Reference<'a>,
     pub cause: Cause<'a>,
@@ -88,9 +89,7 @@ impl<'a> Closure<'a> {
                     Some(Library::Missing) => {
                         add(name, &binary.path, true, self.cause_for_library(name))
                     }
-                    Some(Library::InUnread(member)) if !self.is_trusted(member) => {
-                        member.record_unread(true, None)
-                    }
+                    Some(Library::InUnread(member)) if !self.is_trusted(member) => member.require(),
                     _ => {}
                 }
             }
@@ -165,7 +164,7 @@ impl<'a> Closure<'a> {
                 Some(file)
             }
             Library::InUnread(member) if !self.is_trusted(member) => {
-                member.has_symbols();
+                member.require();
                 None
             }
             _ => None,

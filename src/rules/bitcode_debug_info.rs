@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use super::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -20,21 +18,20 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check(_: &RuleContext, member: &Member, output: &mut RuleOutput) {
+fn check<'a>(_: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
     let all = member.device_code();
-    let modules = Vec::from_iter(all.iter().copied().filter(|code| code.debug_info));
-    if !modules.is_empty() {
-        let directories: BTreeSet<&String> =
-            modules.iter().flat_map(|it| &it.build_directories).collect();
+
+    let modules = all.clone().into_iter().filter(|code| code.debug_info);
+    let faults = modules.map(|it| (Fault::of_package().at(&it.place), it));
+    output.report(Topic::about(member), faults, move |modules| {
+        let directories = BTreeSet::from_iter(modules.iter().flat_map(|it| &it.build_directories));
         let mut lists = Lists::default();
         let evidence = (!directories.is_empty())
             .then(|| format!("built in {}", lists.abridged(directories, 3)));
-        let message = format!(
-            "debug information in the device code of {}",
-            super::gpu_bitcode_hardening::extent(&modules, &all)
-        );
-        output.observe(
-            Observation::about(member, message).evidence(evidence).lists(lists).modules(&modules),
-        );
-    }
+        let extent = super::gpu_bitcode_hardening::extent(modules, &all);
+        Wording::new(format!("debug information in the device code of {extent}"))
+            .evidence(evidence)
+            .lists(lists)
+            .with_tools_for(modules[0])
+    });
 }

@@ -21,7 +21,7 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(_: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
+fn check<'a>(_: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
     let root = closure.root;
     let supplies = |member: &Member| member.is(Role::DeviceLibrary) && root.is(Role::DeviceLibrary);
     let mut dangling = Vec::new();
@@ -32,21 +32,16 @@ fn check<'a>(_: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput
             Some(Resolved::Directory(_)) => "to a directory".to_owned(),
             Some(Resolved::Loop) => format!("in a circle, or {}", limits::LINKS_FOLLOWED),
         };
-        dangling.push((link, end));
+
+        dangling.push((Fault::of_file(link), format!("{} leads {end}", file_name(link))));
     }
-    if !dangling.is_empty() {
-        let message =
-            format!("no bitcode behind {} of {}", counted(dangling.len(), "link"), root.name());
-        let links = || dangling.iter().map(|(link, _)| link);
-        output.observe(
-            Observation::new(root_and(closure, supplies), message)
-                .key(stem(root.name()))
-                .items(links())
-                .in_closure(closure)
-                .evidence(
-                    dangling.iter().map(|(link, end)| format!("{} leads {end}", file_name(link))),
-                )
-                .files(links()),
-        );
-    }
+    let topic = Topic::new(root_and(closure, supplies)).key(stem(root.name())).in_closure(closure);
+    output.report(topic, dangling, move |links| {
+        Wording::new(format!(
+            "no bitcode behind {} of {}",
+            counted(links.len(), "link"),
+            root.name()
+        ))
+        .evidence(links)
+    });
 }

@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use super::llvm_major_mismatch::is_bound;
 use super::prelude::*;
 
@@ -26,7 +24,7 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check_driver<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
+fn check_driver<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
     let root = closure.root;
     if !root.reads_bitcode() {
         return;
@@ -34,59 +32,70 @@ fn check_driver<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &m
     let reader = closure.llvm_user().map(|(_, major)| major);
     let mut holders = closure.bound_to_llvm(reader);
     // A toolchain package is named for its major, and holds nothing newer.
-    holders.retain(|it| {
-        (closure.is_judged_in_full() || it.is_subject) && (it.is_read() || !it.is(Role::Toolchain))
-    });
+    holders
+        .retain(|it| (closure.is_judged_in_full() || it.is_subject) && !it.is_known_by_its_name());
     let Some(reader) = reader else {
-        let has_any = context.ledger.certain(|| {
+        let has_any = world.ledger.certain(|| {
             closure.llvm_user().is_none() && holders.iter().any(|it| !it.bitcode().is_empty())
         });
-        if has_any == Some(true) && context.llvm_user_of(closure).is_none() {
+        if has_any == Some(true) && world.llvm_user_of(closure).is_none() {
             output.undecided(format!("nothing says which LLVM {} runs", root.name()));
         }
         return;
     };
+
     for holder in holders {
-        if let Some(observation) = newer_bitcode(context, root, reader, holder) {
-            output.observe(observation.evidence(closure.assumption()));
-        }
+        report_newer(world, topic(root, holder).in_closure(closure), root, reader, holder, output);
     }
 }
 
 /// One fault is one finding, so a package that a driver's finding names gets none of its own.
-fn check_package(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
+fn check_package<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
     if !member.bitcode().is_empty()
-        && let Some(observation) =
-            member.major().and_then(|own| newer_bitcode(context, member, own, member))
+        && let Some(own) = member.major()
     {
-        output.observe(observation.yielding());
+        report_newer(world, topic(member, member).yielding(), member, own, member, output);
     }
 }
 
-fn newer_bitcode(
-    context: &RuleContext,
-    user: &Member,
+fn topic(user: &Member, holder: &Member) -> Topic {
+    Topic::new(vec![user.into(), holder.into()]).key(format!(
+        "{} {}",
+        stem(user.name()),
+        stem(holder.name())
+    ))
+}
+
+fn report_newer<'a>(
+    world: &World<'a>,
+    topic: Topic,
+    user: &'a Member<'a>,
     reader: Major,
-    holder: &Member,
-) -> Option<Observation> {
+    holder: &'a Member<'a>,
+    output: &mut Output<'a>,
+) {
     let all = holder.bitcode();
-    let newer =
-        Vec::from_iter(all.iter().copied().filter(|module| module.written_by() > Some(reader)));
-    let producers: BTreeSet<&str> = newer.iter().filter_map(|module| module.producer()).collect();
-    let message = match user.reads_bitcode() {
-        _ if newer.is_empty() => return None,
-        true => format!(
-            "{} runs LLVM {reader} and cannot read newer bitcode in {}",
-            user.name(),
-            holder.name()
-        ),
-        false => format!("{} is for LLVM {reader} and holds newer bitcode", user.name()),
-    };
-    let written =
-        format!("{} wrote {}", listed(producers), share(newer.len(), all.len(), "module"));
-    let observation = Observation::new(vec![user.into(), holder.into()], message)
-        .key(format!("{} {}", stem(user.name()), stem(holder.name())))
-        .evidence([written])
-        .evidence(context.ledger.detail(|| user.pins().first()));
-    Some(observation.in_package(holder).modules(&newer))
+    let (count, pin) = (all.len(), world.ledger.detail(|| user.pins().first()));
+    let newer = all.into_iter().filter(|module| module.written_by() > Some(reader));
+    let faults = newer.map(|it| (Fault::of_package().at(&it.place).with(holder.name()), it));
+    output.report(topic, faults, move |newer| {
+        let message = match user.reads_bitcode() {
+            true => format!(
+                "{} runs LLVM {reader} and cannot read newer bitcode in {}",
+                user.name(),
+                holder.name()
+            ),
+            false => format!("{} is for LLVM {reader} and holds newer bitcode", user.name()),
+        };
+        let producers = BTreeSet::from_iter(newer.iter().filter_map(|module| module.producer()));
+        Wording::new(message)
+            .evidence([format!(
+                "{} wrote {}",
+                listed(producers),
+                share(newer.len(), count, "module")
+            )])
+            .evidence(pin)
+            .in_package(holder)
+            .with_tools_for(newer[0])
+    });
 }

@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use super::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -19,18 +17,19 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
+fn check<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
     // No ELF file can add a pin in the packaging.
-    if context.ledger.detail(|| member.pins().iter().any(|pin| !pin.origin.is_linked())) {
+    if world.ledger.detail(|| member.pins().iter().any(|pin| !pin.origin.is_linked())) {
         return;
     }
-    let modules = member.bitcode();
-    if !modules.is_empty() {
-        let producers: BTreeSet<&str> =
-            modules.iter().map(|it| it.producer().unwrap_or("an unknown LLVM")).collect();
-        let evidence = format!("{} wrote {}", listed(producers), counted(modules.len(), "module"));
-        let observation =
-            Observation::about(member, "ships bitcode, and nothing in its packaging names an LLVM");
-        output.observe(observation.evidence([evidence]).modules(&modules));
-    }
+
+    let faults = member.bitcode().into_iter().map(|it| (Fault::of_package().at(&it.place), it));
+    output.report(Topic::about(member), faults, |modules| {
+        let producers = BTreeSet::from_iter(
+            modules.iter().map(|it| it.producer().unwrap_or("an unknown LLVM")),
+        );
+        Wording::new("ships bitcode, and nothing in its packaging names an LLVM")
+            .evidence([format!("{} wrote {}", listed(producers), counted(modules.len(), "module"))])
+            .with_tools_for(modules[0])
+    });
 }

@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use super::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -20,19 +18,13 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check(_: &RuleContext, member: &Member, output: &mut RuleOutput) {
-    let damaged = member.damaged_modules();
-    if !damaged.is_empty() {
-        let evidence =
-            damaged.iter().map(|damage| format!("{}: {}", file_name(&damage.path), damage.cause));
-        let observation = Observation::about(
-            member,
-            format!("{} cannot be read", counted(damaged.len(), "module")),
-        );
-        output.observe(
-            observation.evidence(evidence).files(damaged.iter().map(|damage| &damage.path)),
-        );
-    }
+fn check<'a>(_: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
+    let faults = member.damaged_modules().iter().map(|it| (Fault::of_file(&it.path), it));
+    output.report(Topic::about(member), faults, |damaged| {
+        Wording::new(format!("{} cannot be read", counted(damaged.len(), "module")))
+            .evidence(damaged.iter().map(|it| format!("{}: {}", file_name(&it.path), it.cause)))
+    });
+
     // Elsewhere a `.bc` file may well be a script for the calculator.
     if member.role.is_some() {
         let modules = member.code_in(&[Format::LlvmBitcode, Format::Spirv]);

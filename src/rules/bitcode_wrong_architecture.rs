@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use crate::facts::distinct;
 
 use super::prelude::*;
@@ -22,38 +20,50 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check_triples(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
+const BYTE_ORDER_FIX: &str =
+    "Do not build this driver on this architecture until it can read its device library.";
+const BYTE_ORDER_COMMANDS: &str = "readelf -h {file} | grep endian\n\
+    {other_module} | od -An -N4 -tx1  # 03 02 23 07 is little-endian";
+
+fn check_triples<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
     let own = &member.package.architecture;
     // A port with another C library, such as musl-linux-amd64, ends in the name of its processor.
     let processor = own.rsplit('-').next().unwrap_or(own);
     let (mut foreign, mut has_native) = (Vec::new(), false);
     for (code, places) in distinct(member.bitcode()) {
-        let homes = context.catalogue.targets.architectures_of(code.triple());
+        let homes = world.catalogue.targets.architectures_of(code.triple());
         has_native |= homes.contains(&processor);
         if !homes.is_empty() && !homes.contains(&processor) {
             foreign.extend(places.into_iter().filter(|it| it.place.is_stand_alone()));
         }
     }
-    if !foreign.is_empty() && (member.role.is_some() || !has_native) {
-        let triples: BTreeSet<&str> = foreign.iter().map(|module| module.triple()).collect();
-        let message = format!("bitcode for {} in a package of architecture {own}", listed(triples));
-        let evidence = format!("the target triple of {}", counted(foreign.len(), "module"));
-        output.observe(Observation::about(member, message).evidence([evidence]).modules(&foreign));
+
+    if member.role.is_none() && has_native {
+        return;
     }
+    let faults = foreign
+        .into_iter()
+        .map(|it| (Fault::of(Thing::Triple(it.triple().to_owned())).at(&it.place), it));
+    output.report(Topic::about(member), faults, move |foreign| {
+        let triples = BTreeSet::from_iter(foreign.iter().map(|module| module.triple()));
+        Wording::new(format!("bitcode for {} in a package of architecture {own}", listed(triples)))
+            .evidence([format!("the target triple of {}", counted(foreign.len(), "module"))])
+            .with_tools_for(foreign[0])
+    });
 }
 
 /// LLVM reads bitcode of either byte order. Mesa takes SPIR-V as words in its own.
-fn check_byte_order<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
+fn check_byte_order<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
     let (root, supplies) = (closure.root, |member: &Member| member.is(Role::DeviceLibrary));
     if !root.reads_bitcode() {
         return;
     }
-    for (binary, paths) in super::libclc_spirv_missing::users(context, root) {
+    for (binary, paths) in super::libclc_spirv_missing::users(world, root) {
         let Some(is_big_endian) = binary.elf.loading.as_ref().and_then(|it| it.is_big_endian)
         else {
             continue;
         };
-        let first = context.ledger.search(|| {
+        let first = world.ledger.search(|| {
             paths.iter().find_map(|path| closure.file(path, Scope::Stack, supplies).found())
         });
         let Answer::Found(file) = first else { continue };
@@ -69,16 +79,18 @@ fn check_byte_order<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output
             root.name(),
             file.member.name()
         );
-        output.observe(
-            Observation::new(vec![root.into(), file.member.into()], message)
+
+        output.report_alike(
+            Topic::new(vec![root.into(), file.member.into()])
                 .key(format!("{} byte order", stem(root.name())))
-                .breaks(Some("crashes when it loads its device library".to_owned()))
+                .in_closure(closure),
+            [Fault::of_file(&binary.path).with(file.member.name())],
+            Wording::new(message)
+                .breaks("crashes when it loads its device library")
                 .evidence([format!("{} opens /{}", file_name(&binary.path), file.path)])
-                .fix(Some("Do not build this driver on this architecture until it can read its device library.".to_owned()))
-                .in_closure(closure)
+                .fix(BYTE_ORDER_FIX.to_owned())
                 .against(file.member, Some(module.place.clone()))
-                .confirmed_by("readelf -h {file} | grep endian\n{other_module} | od -An -N4 -tx1  # 03 02 23 07 is little-endian")
-                .files([&binary.path]),
+                .confirmed_by(BYTE_ORDER_COMMANDS),
         );
     }
 }

@@ -1,8 +1,6 @@
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::gpu_bitcode_hardening;
 use super::prelude::*;
-use crate::facts::{Log, Place, Step};
+use crate::facts::{Log, Step};
 use crate::formats::containers::compression::Compression;
 
 use crate::stack::flags;
@@ -28,13 +26,11 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check(context: &RuleContext, log: &Log, output: &mut RuleOutput) {
-    if let Some(what) = hidden(log, context.catalogue) {
+fn check<'a>(world: &World<'a>, log: &'a Log, output: &mut Output<'a>) {
+    if let Some(what) = hidden(log, world.catalogue) {
         output.undecided(format!("{} {what}; build verbosely", log.file_name));
     }
-    if let Some(observation) = leak(log, context.catalogue) {
-        output.observe(observation);
-    }
+    report_leaks(log, world.catalogue, output);
 }
 
 fn hidden(log: &Log, catalogue: &Catalogue) -> Option<String> {
@@ -58,31 +54,63 @@ fn hidden(log: &Log, catalogue: &Catalogue) -> Option<String> {
     }
 }
 
-fn leak(log: &Log, catalogue: &Catalogue) -> Option<Observation> {
+/// A flag on the compile lines of one kind.
+#[derive(Clone)]
+struct Leak<'a> {
+    target: String,
+    flag: &'a str,
+    first_line: usize,
+    lines: usize,
+}
+
+fn report_leaks<'a>(log: &'a Log, catalogue: &'a Catalogue, output: &mut Output<'a>) {
     let mut device_lines = 0;
     // For each target and its flags: the first line, and how many there are.
-    let mut leaks: BTreeMap<(String, BTreeSet<&str>), (usize, usize)> = BTreeMap::new();
+    let mut kinds: BTreeMap<(String, BTreeSet<&str>), (usize, usize)> = BTreeMap::new();
     for compilations in &log.content.targeted {
         let Some(target) = flags::device_of(&compilations.invocation, catalogue) else { continue };
         device_lines += compilations.count;
         let hardening = flags::hardening_in(&compilations.invocation, catalogue);
-        if !hardening.is_empty() {
-            leaks.entry((target, hardening)).or_insert((compilations.first_line, 0)).1 +=
-                compilations.count;
+        kinds.entry((target, hardening)).or_insert((compilations.first_line, 0)).1 +=
+            compilations.count;
+    }
+    let mut by_flag: BTreeMap<&str, Vec<Leak>> = BTreeMap::new();
+    for ((target, flags), (first_line, lines)) in kinds {
+        for flag in flags {
+            by_flag.entry(flag).or_default().push(Leak {
+                target: target.clone(),
+                flag,
+                first_line,
+                lines,
+            });
         }
     }
-    let first_line = leaks.values().map(|(line, _)| *line).min()?;
-    let names: BTreeSet<&&str> = leaks.keys().flat_map(|(_, names)| names).collect();
-    let extent = share(leaks.values().map(|(_, count)| count).sum(), device_lines, "compile line");
-    let evidence = leaks.iter().map(|((target, names), (line, count))| {
-        format!("{target}: {} on {}, from line {line}", listed(names), counted(*count, "line"))
+    let faults = by_flag.into_iter().map(|(flag, leaks)| {
+        (Fault::of(Thing::Flag(flag.to_owned())).in_file(&log.file_name), leaks)
     });
-    let observation =
-        Observation::new(vec![log.into()], format!("{} on {extent} for a GPU", listed(names)));
+    output.report(Topic::new(vec![log.into()]), faults, move |leaks| {
+        word(log, &leaks.concat(), device_lines)
+    });
+}
+
+fn word(log: &Log, leaks: &[Leak], device_lines: usize) -> Wording {
+    let mut kinds: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for Leak { target, flag, first_line, lines } in leaks {
+        kinds.entry((target, *first_line, *lines)).or_default().push(flag);
+    }
+    let flags = listed(BTreeSet::from_iter(leaks.iter().map(|it| it.flag)));
+    let extent = share(kinds.keys().map(|(.., lines)| lines).sum(), device_lines, "compile line");
+    let evidence = kinds.iter().map(|((target, first_line, lines), flags)| {
+        format!(
+            "{target}: {} on {}, from line {first_line}",
+            listed(flags),
+            counted(*lines, "line")
+        )
+    });
     let compression =
         log.file_name.rfind('.').and_then(|dot| Compression::of_suffix(&log.file_name[dot..]));
-    let mut observation = observation.evidence(evidence);
-    observation.sample.place =
-        Some(Place::of(&log.file_name).then(compression.map(Step::Decompress)));
-    Some(observation.files([&log.file_name]).at(&log.file_name, first_line))
+    Wording::new(format!("{flags} on {extent} for a GPU"))
+        .evidence(evidence)
+        .in_place(Some(Place::of(&log.file_name).then(compression.map(Step::Decompress))))
+        .at(&log.file_name, leaks.iter().map(|it| it.first_line).min().unwrap_or_default())
 }

@@ -18,10 +18,10 @@ pub const RULE: Rule = Rule {
 };
 
 fn check<'a>(
-    context: &RuleContext<'a>,
-    upload: &Upload<'a>,
-    pair: &Pair<'a>,
-    output: &mut RuleOutput,
+    world: &World<'a>,
+    upload: &'a Upload<'a>,
+    pair: &'a Pair<'a>,
+    output: &mut Output<'a>,
 ) {
     let (Some(old), Some(new)) = (pair.changed().filter(|_| pair.keeps_its_name()), pair.new)
     else {
@@ -32,30 +32,25 @@ fn check<'a>(
             && !new.handling().retired_conffiles.contains(*path)
     };
     let left =
-        context.ledger.certain(|| Vec::from_iter(old.handling().conffiles.iter().filter(is_left)));
-    let Some(left) = left.filter(|it| !it.is_empty()) else { return };
-    let mut lists = Lists::default();
-    let names = lists.abridged(left.iter().map(|path| format!("/{path}")), 3);
-    let line = format!("rm_conffile /{} {}", left[0], new.package.as_bound());
-    output.observe(
-        Observation::about(
-            new,
-            format!("{} drops {names} and leaves it on upgraded systems", new.name()),
-        )
-        .key(stem(new.name()))
-        .lists(lists)
-        .evidence([format!(
-            "{} has {} that the upload lacks",
-            old.package.version,
-            counted(left.len(), "conffile")
-        )])
-        .fix(Some(format!(
-            "Add `{line}` to debian/{}.maintscript, or use mv_conffile if it has a new name.",
-            new.name()
-        )))
-        .text(left[0])
-        .against(old, None)
-        .items(&left)
-        .files(left),
-    );
+        world.ledger.certain(|| Vec::from_iter(old.handling().conffiles.iter().filter(is_left)));
+
+    let faults = left.into_iter().flatten().map(|path| (Fault::of_file(path), path));
+    output.report(Topic::about(new).key(stem(new.name())), faults, move |left| {
+        let mut lists = Lists::default();
+        let names = lists.abridged(left.iter().map(|path| format!("/{path}")), 3);
+        let line = format!("rm_conffile /{} {}", left[0], new.package.as_bound());
+        Wording::new(format!("{} drops {names} and leaves it on upgraded systems", new.name()))
+            .lists(lists)
+            .evidence([format!(
+                "{} has {} that the upload lacks",
+                old.package.version,
+                counted(left.len(), "conffile")
+            )])
+            .fix(format!(
+                "Add `{line}` to debian/{}.maintscript, or use mv_conffile if it has a new name.",
+                new.name()
+            ))
+            .text(left[0])
+            .against(old, None)
+    });
 }

@@ -30,49 +30,55 @@ struct Match<'a> {
     evidence: Vec<String>,
     paths: Vec<&'a str>,
     modules: Vec<&'a DeviceCode>,
+    /// The package that `pulls_in` found.
+    other: Option<&'a str>,
 }
 
 /// Gives `None` unless its part of the selector holds.
-type Condition =
-    for<'a> fn(&Selector, &Closure<'a>, &RuleContext<'a>, &mut Match<'a>) -> Option<()>;
+type Condition = for<'a> fn(&Selector, &Closure<'a>, &World<'a>, &mut Match<'a>) -> Option<()>;
 
 const CONDITIONS: [Condition; 7] =
     [identity, paths, modules, markers, major, assertions, pulled_in];
 
 pub fn check<'a>(
     rule: &DeclaredRule,
-    context: &RuleContext<'a>,
+    world: &World<'a>,
     closure: &Closure<'a>,
-    output: &mut RuleOutput,
+    output: &mut Output<'a>,
 ) {
     let matches = |selectors: &[Selector]| {
-        Vec::from_iter(selectors.iter().filter_map(|it| evaluate(it, closure, context)))
+        Vec::from_iter(selectors.iter().filter_map(|it| evaluate(it, closure, world)))
     };
-    let may_be_selected = context.ledger.may_hold(|| !matches(&rule.select).is_empty());
-    if !may_be_selected || context.ledger.exemption(|| !matches(&rule.unless).is_empty()) {
+    let may_be_selected = world.ledger.may_hold(|| !matches(&rule.select).is_empty());
+    if !may_be_selected || world.ledger.exemption(|| !matches(&rule.unless).is_empty()) {
         return;
     }
     let selected =
-        context.ledger.search(|| Some(matches(&rule.select)).filter(|all| !all.is_empty()));
+        world.ledger.search(|| Some(matches(&rule.select)).filter(|all| !all.is_empty()));
     let Answer::Found(selected) = selected else { return };
-    let mut observation =
-        Observation::about(closure.root, rule.message.as_ref().unwrap_or(&rule.summary)).inferred();
-    for found in selected {
-        observation =
-            observation.evidence(found.evidence).modules(&found.modules).files(found.paths);
+
+    let mut wording = Wording::new(rule.message.as_ref().unwrap_or(&rule.summary)).inferred();
+    let mut faults = Vec::new();
+    for Match { evidence, paths, modules, other } in selected {
+        wording = wording.evidence(evidence);
+        let fault = Fault { other: other.map(str::to_owned), ..Fault::of_package() };
+        faults.extend(modules.iter().map(|it| fault.clone().at(&it.place)));
+        match modules.first() {
+            Some(first) => {
+                wording = wording.with_tools_for(first);
+                faults.extend(paths.into_iter().map(|it| fault.clone().in_file(it)));
+            }
+            None => faults.extend(fault.in_each(paths)),
+        }
     }
-    output.observe(observation);
+    output.report_alike(Topic::about(closure.root), faults, wording);
 }
 
 /// Whether the root meets any of the selectors.
-pub fn selects<'a>(
-    selectors: &[Selector],
-    closure: &Closure<'a>,
-    context: &RuleContext<'a>,
-) -> bool {
-    context
+pub fn selects<'a>(selectors: &[Selector], closure: &Closure<'a>, world: &World<'a>) -> bool {
+    world
         .ledger
-        .search(|| selectors.iter().find_map(|it| evaluate(it, closure, context)))
+        .search(|| selectors.iter().find_map(|it| evaluate(it, closure, world)))
         .found()
         .is_some()
 }
@@ -81,17 +87,17 @@ pub fn selects<'a>(
 fn evaluate<'a>(
     selector: &Selector,
     closure: &Closure<'a>,
-    context: &RuleContext<'a>,
+    world: &World<'a>,
 ) -> Option<Match<'a>> {
     let may_hold = |condition: &Condition| {
-        context
+        world
             .ledger
-            .may_hold(|| condition(selector, closure, context, &mut Match::default()).is_some())
+            .may_hold(|| condition(selector, closure, world, &mut Match::default()).is_some())
     };
     holds(CONDITIONS.iter().all(may_hold))?;
     let mut found = Match::default();
     for condition in CONDITIONS {
-        context.ledger.search(|| condition(selector, closure, context, &mut found)).found()?;
+        world.ledger.search(|| condition(selector, closure, world, &mut found)).found()?;
     }
     if found.evidence.is_empty() {
         found.evidence.push(format!("the package is {}", closure.root.name()));
@@ -110,7 +116,7 @@ fn any_or_unset<T>(items: &[T], test: impl Fn(&T) -> bool) -> Option<()> {
 fn identity<'a>(
     selector: &Selector,
     closure: &Closure<'a>,
-    _: &RuleContext<'a>,
+    _: &World<'a>,
     found: &mut Match<'a>,
 ) -> Option<()> {
     let (member, package) = (closure.root, &closure.root.package);
@@ -120,8 +126,9 @@ fn identity<'a>(
     any_or_unset(&selector.kind, |&kind| member.is(kind))?;
     any_or_unset(&selector.package, |pattern| pattern.matches(&package.name))?;
     if member.is_unmet() {
-        // Only its name is known, and reading it records that.
-        return holds(member.paths().next().is_some());
+        // Only its name is known.
+        member.require();
+        return None;
     }
     let order = |bound: &String| compare_versions(package.upstream_version(), bound);
     holds(architecture::list_matches(&selector.architecture, &package.architecture))?;
@@ -141,7 +148,7 @@ fn identity<'a>(
 fn paths<'a>(
     selector: &Selector,
     closure: &Closure<'a>,
-    _: &RuleContext<'a>,
+    _: &World<'a>,
     found: &mut Match<'a>,
 ) -> Option<()> {
     if !selector.path.is_empty() {
@@ -156,7 +163,7 @@ fn paths<'a>(
 fn modules<'a>(
     selector: &Selector,
     closure: &Closure<'a>,
-    _: &RuleContext<'a>,
+    _: &World<'a>,
     found: &mut Match<'a>,
 ) -> Option<()> {
     if !selector.tests_modules() {
@@ -182,7 +189,7 @@ fn modules<'a>(
 fn markers<'a>(
     selector: &Selector,
     closure: &Closure<'a>,
-    _: &RuleContext<'a>,
+    _: &World<'a>,
     found: &mut Match<'a>,
 ) -> Option<()> {
     let (root, before) = (closure.root, found.paths.len());
@@ -200,7 +207,7 @@ fn markers<'a>(
 fn major<'a>(
     selector: &Selector,
     closure: &Closure<'a>,
-    context: &RuleContext<'a>,
+    world: &World<'a>,
     found: &mut Match<'a>,
 ) -> Option<()> {
     if !selector.tests_llvm() {
@@ -209,7 +216,7 @@ fn major<'a>(
     // A package that only depends on the driver would repeat the driver's finding, so it takes
     // its LLVM from there only if it holds what the selector looks for.
     let (user, major) = match selector.tests_contents() {
-        true => context.llvm_user_of(closure)?,
+        true => world.llvm_user_of(closure)?,
         false => (closure.root, closure.root.major()?),
     };
     holds(selector.allows(major))?;
@@ -224,37 +231,33 @@ fn major<'a>(
 fn assertions<'a>(
     selector: &Selector,
     closure: &Closure<'a>,
-    context: &RuleContext<'a>,
+    world: &World<'a>,
     _: &mut Match<'a>,
 ) -> Option<()> {
     let Some(wanted) = selector.llvm_assertions else { return Some(()) };
     let is_own = |library: &&Binary| {
-        let major = library
-            .elf
-            .soname
-            .as_ref()
-            .and_then(|soname| context.catalogue.major_of_soname(soname));
+        let major =
+            library.elf.soname.as_ref().and_then(|soname| world.catalogue.major_of_soname(soname));
         major.is_none() || major == closure.root.major()
     };
     let holders =
-        closure.members().filter(|it| it.is_read() || context.catalogue.is_libllvm(it.name()));
+        closure.members().filter(|it| it.is_read() || world.catalogue.is_libllvm(it.name()));
     let libraries = holders.flat_map(|member| member.binaries()).filter(is_own);
     holds(
-        context.ledger.search(|| libraries.filter_map(probes::abi_checks).next()).found()?
-            == wanted,
+        world.ledger.search(|| libraries.filter_map(probes::abi_checks).next()).found()? == wanted,
     )
 }
 
 fn pulled_in<'a>(
     selector: &Selector,
     closure: &Closure<'a>,
-    context: &RuleContext<'a>,
+    world: &World<'a>,
     found: &mut Match<'a>,
 ) -> Option<()> {
     let Some(inner) = &selector.pulls_in else { return Some(()) };
     for member in closure.members().skip(1).filter(|member| closure.may_be_in_stack(member)) {
         if let Some(other) =
-            evaluate(inner, &context.stack.closure(member, closure.architecture), context)
+            evaluate(inner, &world.stack.closure(member, closure.architecture), world)
         {
             found.evidence.push(format!(
                 "it pulls in {} {}: {}",
@@ -262,6 +265,7 @@ fn pulled_in<'a>(
                 member.package.version,
                 other.evidence[0]
             ));
+            found.other = Some(member.name());
             return Some(());
         }
     }

@@ -1,11 +1,13 @@
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
+use std::cell::LazyCell;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::prelude::*;
 use crate::formats::packaging::relations::{Alternative, Dependency};
+use crate::resolve::is_named_for;
 
 pub const RULE: Rule = Rule {
     id: "dependency-dropped",
@@ -13,8 +15,8 @@ pub const RULE: Rule = Rule {
     summary: "the upload lost a dependency, a version bound or a provided name",
     breaks: "lost a dependency or a version bound",
     checks: "With the same upstream version, a package lost a dependency that nothing else brings, a version bound, or \
-        a name in Provides. What a rebuild explains does not count: another version in a name or bound, or a \
-        library that is no longer linked.",
+        a name in Provides. What a rebuild explains does not count: another version in a name or bound, a \
+        library that is no longer linked, a version of Python that is no longer supported, or a package that is merged into this one.",
     harm: "The package can be installed without something that the same code needed before.",
     seen: "Inferred from the two control files.",
     fix: "Restore the relation. If the loss is intended, override this finding until the archive has this version.",
@@ -34,114 +36,190 @@ fn family(name: &str) -> String {
     stem(&ABI_CHECKSUM.replace(name, "$1"))
 }
 
+/// A module is built for each version of Python that the archive supports at the time.
+static ONE_PYTHON: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^(lib)?python3\.\d+").expect("a valid pattern"));
+
+#[derive(Clone)]
+enum Lost<'a> {
+    Dependency(&'a Dependency),
+    Bound(&'a Dependency),
+    Provides(&'a str),
+}
+
+/// The two versions of one package.
+struct Comparison<'a> {
+    upload: &'a Upload<'a>,
+    old: &'a Member<'a>,
+    new: &'a Member<'a>,
+    closure: Closure<'a>,
+}
+
 fn check<'a>(
-    context: &RuleContext<'a>,
-    upload: &Upload<'a>,
-    pair: &Pair<'a>,
-    output: &mut RuleOutput,
+    world: &World<'a>,
+    upload: &'a Upload<'a>,
+    pair: &'a Pair<'a>,
+    output: &mut Output<'a>,
 ) {
     let (Some(old), Some(new)) = (pair.changed().filter(|_| pair.has_same_upstream()), pair.new)
     else {
         return;
     };
-    let closure = context.stack.closure(new, upload.architecture);
-    let needed = |member: &'a Member<'a>| {
-        BTreeSet::from_iter(member.binaries().iter().flat_map(|it| &it.elf.needed))
-    };
-    let is_no_longer_linked = |wanted: &Alternative| {
-        let is_its = |soname: &&String| crate::resolve::is_named_for(wanted.name(), soname);
-        let (earlier, now) = (needed(old), needed(new));
+    let both =
+        Comparison { upload, old, new, closure: world.stack.closure(new, upload.architecture) };
+    let mut lost = both.lost_dependencies();
+    if pair.keeps_its_name() {
+        lost.extend(both.lost_provides());
+    }
+    let unknown = both.closure.members().filter(|it| it.is_unmet() && !it.is_base);
+    let unknown = BTreeSet::from_iter(unknown.map(Member::name));
+    let faults = lost.into_iter().map(|it| (Fault::of(it.thing()), it));
+    output.report(Topic::about(new).key(stem(new.name())), faults, move |lost| {
+        let (mut lists, lost) = (Lists::default(), Vec::from_iter(lost.iter().map(Lost::phrase)));
+        Wording::new(format!("{} lost {}", new.name(), lists.abridged(&lost, 4)))
+            .evidence(lost.iter().map(|it| format!("{} has {it}", old.package.version)))
+            .evidence((!unknown.is_empty()).then(|| {
+                format!("the dependencies of {} are not known", lists.abridged(&unknown, 3))
+            }))
+            .lists(lists)
+            .against(old, None)
+    });
+}
+
+fn names(dependency: &Dependency) -> String {
+    joined(dependency.alternatives.iter().map(Alternative::name), " | ")
+}
+
+impl Lost<'_> {
+    fn thing(&self) -> Thing {
+        match self {
+            Lost::Dependency(it) => Thing::Dependency(names(it)),
+            Lost::Bound(it) => Thing::Dependency(it.to_string()),
+            Lost::Provides(name) => Thing::Field(format!("Provides: {name}")),
+        }
+    }
+
+    fn phrase(&self) -> String {
+        match self {
+            Lost::Dependency(it) => format!("its dependency on {}", names(it)),
+            Lost::Bound(it) => format!("the bound in `{it}`"),
+            Lost::Provides(name) => format!("`Provides: {name}`"),
+        }
+    }
+}
+
+impl<'a> Comparison<'a> {
+    fn lost_dependencies(&self) -> Vec<Lost<'a>> {
+        let (old, new) = (&self.old.package, &self.new.package);
+        let mut now: HashMap<&str, Vec<&Alternative>> = HashMap::new();
+        new.depends_on().for_each(|it| now.entry(it.name()).or_default().push(it));
+        let earlier: HashSet<&str> = old.depends_on().map(Alternative::name).collect();
+        let gained = now.keys().filter(|it| !earlier.contains(*it) || ONE_PYTHON.is_match(it));
+        let successors: HashSet<String> = gained.map(|it| family(it)).collect();
+        let brought = self.brought();
+
+        let judge = |dependency: &'a Dependency| {
+            let first = &dependency.alternatives[0];
+            if dependency.alternatives.iter().any(|it| now.contains_key(it.name())) {
+                return loses_a_bound(dependency, &now).then_some(Lost::Bound(dependency));
+            }
+            if dependency.alternatives.iter().any(&brought) {
+                return self.loses_its_sibling_version(first).then_some(Lost::Bound(dependency));
+            }
+            let is_explained = successors.contains(&family(first.name()))
+                || self.upload.after.catalogue.is_always_installed(first.name())
+                || self.is_no_longer_linked(first)
+                || self.has_merged(first.name());
+            (!is_explained).then_some(Lost::Dependency(dependency))
+        };
+        old.dependencies().filter_map(judge).collect()
+    }
+
+    /// Tells whether the new closure still has a package, through another dependency.
+    fn brought(&self) -> impl Fn(&Alternative) -> bool {
+        let unmet = HashSet::<&str>::from_iter(
+            self.closure.members().filter(|it| it.is_unmet()).map(Member::name),
+        );
+        move |wanted| {
+            let offers = self.upload.after.named(wanted.name(), self.upload.architecture);
+            let mut offers = offers.into_iter().filter(|it| self.closure.contains(it.index));
+            unmet.contains(wanted.name())
+                || offers.any(|it| it.name() == wanted.name() || it.package.satisfies(wanted))
+        }
+    }
+
+    /// Whether a package of the same source was held at one version, and no longer is.
+    fn loses_its_sibling_version(&self, wanted: &Alternative) -> bool {
+        let is_exact =
+            |it: &Alternative| it.name() == wanted.name() && it.exact_version().is_some();
+        let holds_it =
+            |member: &Member| member.is_subject && member.package.depends_on().any(is_exact);
+        is_exact(wanted)
+            && self.upload.old.iter().any(|it| it.name() == wanted.name())
+            && !self.closure.members().any(holds_it)
+    }
+
+    fn is_no_longer_linked(&self, wanted: &Alternative) -> bool {
+        let needed = |member: &'a Member<'a>| {
+            BTreeSet::from_iter(member.binaries().iter().flat_map(|it| &it.elf.needed))
+        };
+        let is_its = |soname: &&String| is_named_for(wanted.name(), soname);
+        let (earlier, now) = (needed(self.old), needed(self.new));
         // Some packages of libraries, such as zlib1g, are not named for their soname.
         let has_odd_name = wanted.name().contains("lib")
             && !wanted.name().ends_with("-dev")
             && !earlier.iter().any(is_its);
         let is_unaccounted = |soname: &&String| {
-            !old.package.depends_on().any(|it| crate::resolve::is_named_for(it.name(), soname))
+            !self.old.package.depends_on().any(|it| is_named_for(it.name(), soname))
+                && !self.upload.after.catalogue.patterns(List::BaseLibraries).matches(soname)
         };
-        (&earlier - &now).iter().any(|soname| {
-            is_its(soname)
-                || (has_odd_name
-                    && is_unaccounted(soname)
-                    && !context.catalogue.patterns(List::BaseLibraries).matches(soname))
-        })
-    };
-    let mut now: HashMap<&str, Vec<&Alternative>> = HashMap::new();
-    new.package.depends_on().for_each(|it| now.entry(it.name()).or_default().push(it));
-    let earlier: HashSet<&str> = old.package.depends_on().map(Alternative::name).collect();
-    let gained: HashSet<String> =
-        now.keys().filter(|it| !earlier.contains(*it)).map(|it| family(it)).collect();
-    let unmet: HashSet<&str> =
-        closure.members().filter(|it| it.is_unmet()).map(Member::name).collect();
-    let mut lost = Vec::new();
-    for dependency in old.package.dependencies() {
-        let first = &dependency.alternatives[0];
-        if dependency.alternatives.iter().any(|it| now.contains_key(it.name())) {
-            lost.extend(
-                loses_a_bound(dependency, &now).then(|| format!("the bound in `{dependency}`")),
-            );
-            continue;
-        }
-        let has_successor = gained.contains(&family(first.name()));
-        let is_brought = dependency.alternatives.iter().any(|wanted| {
-            let offers = context.stack.named(wanted.name(), upload.architecture).into_iter();
-            let mut offers = offers.filter(|it| closure.contains(it.index));
-            unmet.contains(wanted.name())
-                || offers.any(|it| it.name() == wanted.name() || it.package.satisfies(wanted))
+        (&earlier - &now)
+            .iter()
+            .any(|soname| is_its(soname) || (has_odd_name && is_unaccounted(soname)))
+    }
+
+    /// Whether the new package has taken over all the files of a package of its source.
+    fn has_merged(&self, name: &str) -> bool {
+        let Some(sibling) = self.upload.old.iter().find(|it| it.name() == name) else {
+            return false;
+        };
+        let documentation = self.upload.after.catalogue.patterns(List::Documentation);
+        let mut paths = sibling.paths().filter(|it| !documentation.matches(it)).peekable();
+        let has = |path| {
+            self.upload.successor_of(path).is_some_and(|it| self.new.known_contents().has(it))
+        };
+        paths.peek().is_some() && paths.all(has)
+    }
+
+    fn lost_provides(&self) -> Vec<Lost<'a>> {
+        let provided = |member: &'a Member<'a>| {
+            member.package.provides().map(|it| it.name()).chain([member.name()])
+        };
+        let had: HashSet<&str> = provided(self.old).collect();
+        // A name may become another of its family, but not one that was there already.
+        let key = |name: &str| {
+            if had.contains(name) && !ONE_PYTHON.is_match(name) {
+                name.to_owned()
+            } else {
+                family(name)
+            }
+        };
+        let own: HashSet<String> = provided(self.new).map(key).collect();
+        let all = LazyCell::new(|| {
+            HashSet::<String>::from_iter(self.upload.new_packages().flat_map(provided).map(key))
         });
-        if is_brought
-            && first.exact_version().is_some()
-            && upload.old.iter().any(|it| it.name() == first.name())
-        {
-            let is_held = |member: &Member| {
-                member.is_subject
-                    && member
-                        .package
-                        .depends_on()
-                        .any(|it| it.name() == first.name() && it.exact_version().is_some())
-            };
-            lost.extend(
-                (!closure.members().any(is_held)).then(|| format!("the bound in `{dependency}`")),
-            );
-        } else if !has_successor
-            && !is_brought
-            && !context.catalogue.is_always_installed(first.name())
-            && !is_no_longer_linked(first)
-        {
-            lost.push(format!(
-                "its dependency on {}",
-                joined(dependency.alternatives.iter().map(|it| it.name()), " | ")
-            ));
-        }
-    }
-    let provided = |member: &'a Member<'a>| {
-        member.package.provides().map(|it| it.name()).chain([member.name()])
-    };
-    let had: HashSet<&str> = provided(old).collect();
-    // A name may become another of its family, but not one that was there already.
-    let key = |name: &str| if had.contains(name) { name.to_owned() } else { family(name) };
-    let own: HashSet<String> = provided(new).map(key).collect();
-    let all = std::cell::LazyCell::new(|| {
-        HashSet::<String>::from_iter(upload.new_packages().flat_map(provided).map(key))
-    });
-    for name in old.package.provides().map(|it| it.name()).filter(|_| pair.keeps_its_name()) {
-        let is_in = |names: &HashSet<String>| names.contains(name) || names.contains(&family(name));
-        lost.extend((!is_in(&own) && !is_in(&all)).then(|| format!("`Provides: {name}`")));
-    }
-    if !lost.is_empty() {
-        let mut lists = Lists::default();
-        let unknown =
-            BTreeSet::from_iter(unmet.into_iter().filter(|it| !context.catalogue.is_base(it)));
-        output.observe(
-            Observation::about(new, format!("{} lost {}", new.name(), lists.abridged(&lost, 4)))
-                .key(stem(new.name()))
-                .evidence(lost.iter().map(|it| format!("{} has {it}", old.package.version)))
-                .evidence((!unknown.is_empty()).then(|| {
-                    format!("the dependencies of {} are not known", lists.abridged(unknown, 3))
-                }))
-                .items(lost)
-                .lists(lists)
-                .against(old, None),
-        );
+        let is_lost = |name: &&str| {
+            let is_in =
+                |names: &HashSet<String>| names.contains(*name) || names.contains(&family(name));
+            !is_in(&own) && !is_in(&all)
+        };
+        self.old
+            .package
+            .provides()
+            .map(|it| it.name())
+            .filter(is_lost)
+            .map(Lost::Provides)
+            .collect()
     }
 }
 

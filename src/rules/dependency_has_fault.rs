@@ -1,9 +1,9 @@
+use super::other_world::Installation;
 use super::prelude::*;
-use crate::engine::trial;
 
 pub const RULE: Rule = Rule {
     id: "dependency-has-fault",
-    severity: Severity::Warning,
+    severity: Severity::Error,
     summary: "the upload newly pulls in a package that has an error",
     breaks: "now depends on a package that has a fault",
     checks: "A package of the upload pulls in a GPU package that no package of its baseline did, and the other rules \
@@ -18,12 +18,12 @@ pub const RULE: Rule = Rule {
 };
 
 fn check<'a>(
-    context: &RuleContext<'a>,
-    upload: &Upload<'a>,
-    pair: &Pair<'a>,
-    output: &mut RuleOutput,
+    world: &World<'a>,
+    upload: &'a Upload<'a>,
+    pair: &'a Pair<'a>,
+    output: &mut Output<'a>,
 ) {
-    let (Some(new), stack) = (pair.new.filter(|_| !upload.old.is_empty()), context.stack) else {
+    let (Some(new), stack) = (pair.new.filter(|_| !upload.old.is_empty()), world.stack) else {
         return;
     };
     let earlier = upload.pulled_in_before();
@@ -33,32 +33,36 @@ fn check<'a>(
         let is_judged = || {
             !member.is(Role::Toolchain)
                 && !member.has_source_of(new)
-                && context.ledger.detail(|| stack.shows_gpu(member))
+                && world.ledger.detail(|| stack.shows_gpu(member))
         };
         if earlier.contains(member.name()) || !is_judged() {
             continue;
         }
         if member.is_unmet() {
-            member.binaries();
+            member.require();
             continue;
         }
         let packages = Vec::from_iter(
             closure.members_along(member, |_, to| !to.is_unmet()).map(|it| stack.package_of(it)),
         );
-        for fault in trial::faults(context, &packages, None, output)
-            .into_iter()
-            .filter(|it| it.rule.severity_of(&it.observation) == Severity::Error)
-        {
+
+        let all = world.faults_in(Installation { packages: &packages, former: None }, &[], output);
+        for foreign in all.iter().filter(|it| it.severity == Severity::Error) {
+            let (name, rule) = (member.name(), foreign.rule.id);
             let message = format!(
-                "{} now pulls in {} {}, which has the error {}",
+                "{} now pulls in {name} {}, which has the error {rule}",
                 new.name(),
-                member.name(),
-                member.package.version,
-                fault.rule.id
+                member.package.version
             );
-            let key =
-                format!("{} {} {}", stem(member.name()), fault.rule.id, fault.observation.key);
-            output.observe(fault.reported_as(vec![new.into(), member.into()], message).key(key));
+            output.report_alike(
+                Topic::new(vec![new.into(), member.into()]).key(format!(
+                    "{} {rule} {}",
+                    stem(name),
+                    foreign.key
+                )),
+                [Fault::of(Thing::Rule(rule.to_owned())).with(name)],
+                foreign.worded_as(message),
+            );
         }
     }
 }

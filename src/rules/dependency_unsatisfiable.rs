@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::LazyCell;
 
 use crate::formats::packaging::relations::{Alternative, Dependency};
 
@@ -26,43 +26,74 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn architectures<'a>(context: &RuleContext<'a>) -> BTreeSet<&'a str> {
-    context
-        .stack
-        .suites()
-        .iter()
-        .flat_map(|suite| &suite.architectures)
-        .map(String::as_str)
-        .collect()
+const CONTROL: &str = "debian/control";
+
+fn architectures<'a>(world: &World<'a>) -> BTreeSet<&'a str> {
+    world.stack.suites().iter().flat_map(|suite| &suite.architectures).map(String::as_str).collect()
 }
 
-fn check_package<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
-    let (member, suites) = (closure.root, context.stack.suites());
-    let package = &member.package;
-    if closure.assumption().is_some() || !closure.is_judged_in_full() {
-        return;
-    } else if closure.is_dependent {
-        let own = BTreeSet::from([closure.architecture]);
-        for dependency in package.dependencies() {
-            let alternatives = Vec::from_iter(&dependency.alternatives);
-            match is_unmet(&alternatives, closure.architecture, context) {
-                true => output.observe(observation(
-                    member.into(),
-                    "depends on",
-                    &alternatives,
-                    &own,
-                    context,
-                )),
-                false => report_exclusion(context, member, dependency, &own, output),
-            }
-        }
+/// A dependency that nothing meets.
+#[derive(Clone)]
+struct Unmet<'a> {
+    alternatives: Vec<&'a Alternative>,
+    architectures: BTreeSet<&'a str>,
+    /// The packages of those names that there are, in other versions.
+    present: Vec<&'a Member<'a>>,
+    severity: Option<Severity>,
+    /// Its line in debian/control, for a build dependency.
+    line: Option<usize>,
+}
+
+impl<'a> Unmet<'a> {
+    fn new(
+        alternatives: Vec<&'a Alternative>,
+        architectures: BTreeSet<&'a str>,
+        world: &World<'a>,
+    ) -> Self {
+        let named = |wanted: &&Alternative| {
+            Vec::from_iter(architectures.iter().flat_map(|it| world.stack.named(wanted.name(), it)))
+        };
+        let present = alternatives.iter().flat_map(named).filter(|it| !it.is_dropped).collect();
+        Unmet { alternatives, architectures, present, severity: None, line: None }
+    }
+
+    fn names(&self) -> String {
+        joined(self.alternatives.iter().map(|it| it.name()), " | ")
+    }
+}
+
+fn check_package<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
+    if closure.assumption().is_some() {
         return;
     }
-    let own: BTreeSet<&str> =
-        architectures(context).into_iter().filter(|it| member.is_on(it)).collect();
-    if suites.is_empty() {
-        return;
-    } else if own.is_empty() {
+    if closure.is_dependent {
+        check_dependent(world, closure, output);
+    } else if closure.root.is_subject && !world.stack.suites().is_empty() {
+        check_subject(world, closure, output);
+    }
+}
+
+/// What it lacks without the upload too is not new, so this needs no suite.
+fn check_dependent<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
+    let (member, own, mut unmet) =
+        (closure.root, BTreeSet::from([closure.architecture]), Vec::new());
+    for dependency in member.package.dependencies() {
+        let alternatives = Vec::from_iter(&dependency.alternatives);
+        let is_met = |it: &&Alternative| {
+            it.names_an_architecture() || !world.stack.meeting(it, closure.architecture).is_empty()
+        };
+        match alternatives.iter().any(is_met) {
+            true => report_exclusion(world, member, dependency, &own, output),
+            false => unmet.push(Unmet::new(alternatives, own.clone(), world)),
+        }
+    }
+    report_unmet(world, Topic::about(member), unmet, output);
+}
+
+fn check_subject<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
+    let (member, package) = (closure.root, &closure.root.package);
+    let own = BTreeSet::from_iter(architectures(world).into_iter().filter(|it| member.is_on(it)));
+    if own.is_empty() {
         return output.undecided(format!(
             "the suite was not read for {}; add it to --arch",
             package.architecture
@@ -70,133 +101,130 @@ fn check_package<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &
     }
     // contrib and non-free may depend on any component.
     let has_all_components = !package.section.contains('/')
-        || suites.iter().all(|suite| {
+        || world.stack.suites().iter().all(|suite| {
             ["contrib", "non-free"].iter().all(|name| suite.components.iter().any(|it| it == name))
         });
-    let is_cruft = package.listed.as_ref().is_some_and(|listed| listed.is_cruft);
+    let (severity, mut unmet) = (package.is_cruft().then_some(Severity::Info), Vec::new());
     for dependency in package.dependencies() {
         let alternatives = Vec::from_iter(&dependency.alternatives);
-        if !own.iter().all(|architecture| is_unmet(&alternatives, architecture, context)) {
-            report_exclusion(context, member, dependency, &own, output);
-            continue;
-        }
-        let is_there = |it: &&Alternative| {
-            !context.stack.graph.satisfying(it, closure.architecture).is_empty()
-        };
-        if package.is_earlier_build && alternatives.iter().any(is_there) {
-            continue;
-        }
-        let is_own_version =
-            |version: String| [&package.version, &package.source_version].contains(&&version);
-        let may_come_with_it = |it: &&Alternative| {
-            let is_sibling = || {
-                context
-                    .stack
-                    .namesake(it.name(), closure.architecture)
-                    .is_some_and(|it| it.has_source_of(member))
-            };
-            it.version().is_some_and(is_own_version)
-                && (it.exact_version().is_some() || is_sibling())
-                && !context.stack.upload_lacks(member, it.name())
-        };
-        if package.listed.is_none() && alternatives.iter().any(may_come_with_it) {
-            // The other half of a split build comes with the same upload.
+        let is_there =
+            |it: &&Alternative| !world.stack.graph.satisfying(it, closure.architecture).is_empty();
+        if !own.iter().all(|architecture| is_unmet(&alternatives, architecture, world)) {
+            report_exclusion(world, member, dependency, &own, output);
+        } else if package.is_earlier_build && alternatives.iter().any(is_there) {
+            // Another earlier build meets it.
+        } else if alternatives.iter().any(|it| may_be_in_other_half(closure, it)) {
             output.undecided(format!("`{dependency}` is of the same upload, and was not given"));
         } else if !has_all_components {
             output.undecided(format!(
                 "`{dependency}` may be in another component; pass --component main,contrib,non-free"
             ));
-        } else if is_cruft {
-            let found =
-                observation(member.into(), "is cruft: it depends on", &alternatives, &own, context);
-            let fix = format!(
-                "A newer {} no longer builds this package. Ask for its removal; --format bts drafts the request.",
-                package.source
-            );
-            output.observe(found.severity(Some(Severity::Info)).fix(Some(fix)).in_package(member));
         } else {
-            output.observe(
-                observation(member.into(), "depends on", &alternatives, &own, context)
-                    .in_package(member),
-            );
+            unmet.push(Unmet { severity, ..Unmet::new(alternatives, own.clone(), world) });
         }
     }
-    tell_of_llvm_once(context, output);
+    report_unmet(world, Topic::about(member), unmet, output);
+
     let is_refused =
-        |architecture: &&'a str| context.stack.closure(member, architecture).obstacle().is_some();
-    if output.observations.is_empty()
+        |architecture: &&'a str| world.stack.closure(member, architecture).obstacle().is_some();
+    if output.found.is_empty()
         && output.reasons.is_empty()
         && has_all_components
         && let Some(obstacle) = closure.obstacle().filter(|_| own.iter().all(is_refused))
     {
-        output.observe(indirect(member, obstacle).severity(is_cruft.then_some(Severity::Info)));
+        report_obstacle(member, obstacle, severity, output);
     }
 }
 
-fn indirect(member: &Member, obstacle: Obstacle) -> Observation {
-    let (message, key, evidence) = match obstacle {
-        Obstacle::Unmet(chain, dependency) => {
-            let steps = joined(
-                chain.iter().map(|it| format!("{} {}", it.name(), it.package.version)),
-                ", which depends on ",
-            );
-            let evidence = format!(
-                "it depends on {steps}, which depends on `{dependency}`, and nothing meets that"
-            );
-            (
-                format!("depends on {}, which cannot be installed", chain[0].name()),
-                stem(chain[0].name()),
-                evidence,
-            )
-        }
-        Obstacle::Clash(one, other) => {
-            let [one, other] =
-                [one, other].map(|it| format!("{} {}", it.name(), it.package.version));
-            let evidence = format!("it needs both {one} and {other}, and dpkg keeps them apart");
-            (
-                "depends on packages that cannot be installed together".to_owned(),
-                "clash".to_owned(),
-                evidence,
-            )
-        }
+/// The other half of a split build comes with the same upload.
+fn may_be_in_other_half(closure: &Closure, wanted: &Alternative) -> bool {
+    let (member, package) = (closure.root, &closure.root.package);
+    let is_own_version =
+        |version: String| [&package.version, &package.source_version].contains(&&version);
+    let is_sibling = || {
+        closure
+            .stack
+            .namesake(wanted.name(), closure.architecture)
+            .is_some_and(|it| it.has_source_of(member))
     };
-    Observation::about(member, message)
-        .key(key)
-        .breaks(Some("cannot be installed".to_owned()))
+    package.listed.is_none()
+        && wanted.version().is_some_and(is_own_version)
+        && (wanted.exact_version().is_some() || is_sibling())
+        && !closure.stack.upload_lacks(member, wanted.name())
+}
+
+fn report_obstacle(
+    member: &Member,
+    obstacle: Obstacle,
+    severity: Option<Severity>,
+    output: &mut Output,
+) {
+    let with_version = |it: &Member| format!("{} {}", it.name(), it.package.version);
+    let (key, thing, message, evidence) = match obstacle {
+        Obstacle::Unmet(chain, dependency) => {
+            let (first, steps) = (
+                chain[0].name(),
+                joined(chain.iter().copied().map(with_version), ", which depends on "),
+            );
+            (
+                stem(first),
+                Thing::Dependency(first.to_owned()),
+                format!("depends on {first}, which cannot be installed"),
+                format!(
+                    "it depends on {steps}, which depends on `{dependency}`, and nothing meets that"
+                ),
+            )
+        }
+        Obstacle::Clash(one, other) => (
+            "clash".to_owned(),
+            Thing::Exclusion(format!("{} and {}", one.name(), other.name())),
+            "depends on packages that cannot be installed together".to_owned(),
+            format!(
+                "it needs both {} and {}, and dpkg keeps them apart",
+                with_version(one),
+                with_version(other)
+            ),
+        ),
+    };
+    let wording = Wording::new(message)
+        .breaks("cannot be installed")
         .evidence([evidence])
-        .fix(Some(
-            "Have that dependency fixed or rebuilt, or depend on another package.".to_owned(),
-        ))
-        .confirmed_by("apt-get install --simulate ./{deb}")
+        .fix("Have that dependency fixed or rebuilt, or depend on another package.".to_owned())
+        .confirmed_by("apt-get install --simulate ./{deb}");
+    output.report_alike(
+        Topic::about(member).key(key),
+        [Fault::of(thing).severity(severity)],
+        wording,
+    );
 }
 
 /// Reports a dependency that is met only by packages that cannot be installed with `member`.
-fn report_exclusion(
-    context: &RuleContext,
-    member: &Member,
+fn report_exclusion<'a>(
+    world: &World<'a>,
+    member: &'a Member<'a>,
     dependency: &Dependency,
     architectures: &BTreeSet<&str>,
-    output: &mut RuleOutput,
+    output: &mut Output<'a>,
 ) {
     let offers =
         Vec::from_iter(dependency.alternatives.iter().flat_map(|wanted| {
-            architectures.iter().flat_map(|it| context.stack.meeting(wanted, it))
+            architectures.iter().flat_map(|it| world.stack.meeting(wanted, it))
         }));
     let is_excluded = |it: &&Member| it.package.clashes_with(&member.package);
     let Some(first) = offers.first().filter(|_| offers.iter().all(is_excluded)) else { return };
-    let is_cruft = member.package.listed.as_ref().is_some_and(|it| it.is_cruft);
-    let message =
-        format!("depends on {}, and Breaks or Conflicts keep the two apart", first.name());
-    output.observe(
-        Observation::about(member, message)
-            .key(stem(first.name()))
-            .text(first.name())
-            .severity(is_cruft.then_some(Severity::Info))
-            .breaks(Some(format!("cannot be installed with {}, which it depends on", first.name())))
-            .evidence([format!("`{dependency}` is met only by {} {}", first.name(), first.package.version)])
-            .fix(Some("Correct the relation, or upload a version that it allows.".to_owned()))
+    let name = first.name();
+    let commands = "dpkg-deb -f {deb} Depends Breaks Conflicts\ndpkg-deb -f {other_deb} Version Breaks Conflicts";
+    output.report_alike(
+        Topic::about(member).key(stem(name)),
+        [Fault::of(Thing::Exclusion(name.to_owned()))
+            .severity(member.package.is_cruft().then_some(Severity::Info))],
+        Wording::new(format!("depends on {name}, and Breaks or Conflicts keep the two apart"))
+            .text(name)
+            .breaks(format!("cannot be installed with {name}, which it depends on"))
+            .evidence([format!("`{dependency}` is met only by {name} {}", first.package.version)])
+            .fix("Correct the relation, or upload a version that it allows.".to_owned())
             .against(first, None)
-            .confirmed_by("dpkg-deb -f {deb} Depends Breaks Conflicts\ndpkg-deb -f {other_deb} Version Breaks Conflicts"),
+            .confirmed_by(commands),
     );
 }
 
@@ -205,34 +233,32 @@ fn report_exclusion(
 fn unmet_part<'d>(
     dependency: &'d Dependency,
     architecture: &str,
-    context: &RuleContext,
+    world: &World,
 ) -> Option<(Vec<&'d Alternative>, bool)> {
     let applying = dependency.for_build(architecture, false);
-    let is_for_unstable = context
-        .stack
-        .suites()
-        .iter()
-        .all(|suite| ["sid", "unstable"].contains(&suite.name.as_str()));
+    let is_for_unstable =
+        world.stack.suites().iter().all(|suite| ["sid", "unstable"].contains(&suite.name.as_str()));
     let tried = dependency.for_build(architecture, is_for_unstable);
     let lacks = |part: &[&Alternative]| {
-        part.iter().any(|it| context.catalogue.is_in_stack(it.name()))
-            && is_unmet(part, architecture, context)
+        part.iter().any(|it| world.catalogue.is_in_stack(it.name()))
+            && is_unmet(part, architecture, world)
     };
     [(applying, true), (tried, false)].into_iter().find(|(part, _)| lacks(part))
 }
 
-fn check_tree(context: &RuleContext, tree: &SourceTree, output: &mut RuleOutput) {
-    let read = architectures(context);
+fn check_tree<'a>(world: &World<'a>, tree: &'a SourceTree, output: &mut Output<'a>) {
+    let read = architectures(world);
     let built_on = Vec::from_iter(tree.built_on().filter(|name| read.contains(name)));
     if built_on.is_empty() && !read.is_empty() {
         return output.undecided(
             "the suite was not read for an architecture that it is built on; pass --arch",
         );
     }
+    let mut all = Vec::new();
     for (line, dependency) in &tree.build_depends {
         let mut unmet = BTreeMap::new();
         for &architecture in &built_on {
-            if let Some((part, is_certain)) = unmet_part(dependency, architecture, context) {
+            if let Some((part, is_certain)) = unmet_part(dependency, architecture, world) {
                 unmet
                     .entry((joined(&part, " | "), is_certain))
                     .or_insert((part, BTreeSet::new()))
@@ -246,95 +272,93 @@ fn check_tree(context: &RuleContext, tree: &SourceTree, output: &mut RuleOutput)
             continue;
         }
         for ((_, is_certain), (part, lacking)) in unmet {
-            output.observe(
-                observation(tree.into(), "build-depends on", &part, &lacking, context)
-                    .severity((!is_certain).then_some(Severity::Warning))
-                    .evidence(
-                        (!is_certain)
-                            .then_some("unstable's autobuilders try only the first alternative"),
-                    )
-                    .confirmed_by("sed -n {line}p {file}\napt-cache policy {text}")
-                    .files(["debian/control"])
-                    .at("debian/control", *line),
-            );
+            let severity = (!is_certain).then_some(Severity::Warning);
+            all.push(Unmet { severity, line: Some(*line), ..Unmet::new(part, lacking, world) });
         }
     }
-    tell_of_llvm_once(context, output);
+    report_unmet(world, Topic::new(vec![tree.into()]), all, output);
 }
 
-/// Joins the findings about the packages of an LLVM that the suite lacks, as a backport has them.
-fn tell_of_llvm_once(context: &RuleContext, output: &mut RuleOutput) {
-    let catalogue = context.catalogue;
-    let libraries = context
-        .stack
-        .packages()
-        .iter()
-        .filter(|it| it.package.listed.is_some() && catalogue.is_libllvm(it.name()));
-    let present =
-        BTreeSet::from_iter(libraries.filter_map(|it| catalogue.major_of_package(it.name())));
-    let mut first_of = BTreeMap::new();
-    for found in std::mem::take(&mut output.observations) {
-        let name = found.sample.text.clone().unwrap_or_default();
-        let lacking = catalogue
-            .major_of_package(&name)
-            .filter(|it| !present.is_empty() && !present.contains(it));
-        let Some(major) =
-            lacking.filter(|_| found.fix.is_none() && found.message.contains(", which "))
-        else {
-            output.observations.push(found);
-            continue;
-        };
-        let position =
-            *first_of.entry((major, found.severity)).or_insert(output.observations.len());
-        if let Some(first) = output.observations.get_mut(position) {
-            if !first.message.contains(&format!(" {name},")) {
-                first.message = first.message.replacen(", which ", &format!(", {name}, which "), 1);
-            }
-            first.items.extend(found.items);
-            first.evidence.extend(found.evidence);
-        } else {
-            let fix = format!(
-                "The suite has LLVM {}. Build with one of those, or upload LLVM {major} there first.",
-                listed(&present)
-            );
-            let headline = format!("needs LLVM {major}, which is not available");
-            output.observations.push(found.fix(Some(fix)).breaks(Some(headline)));
-        }
-    }
-}
-
-/// A dependency on another architecture's package is beyond the index that was read.
-fn is_unmet(alternatives: &[&Alternative], architecture: &str, context: &RuleContext) -> bool {
+/// A dependency on another architecture's package is beyond the index that was read. A package that
+/// the upload drops stays only for others.
+fn is_unmet(alternatives: &[&Alternative], architecture: &str, world: &World) -> bool {
     alternatives.iter().all(|wanted| {
-        !wanted.names_an_architecture() && context.stack.meeting(wanted, architecture).is_empty()
+        !wanted.names_an_architecture()
+            && world.stack.meeting(wanted, architecture).iter().all(|it| it.is_dropped)
     })
 }
 
-fn observation(
-    package: PackageRef,
-    verb: &str,
-    alternatives: &[&Alternative],
-    architectures: &BTreeSet<&str>,
-    context: &RuleContext,
-) -> Observation {
-    let names = joined(alternatives.iter().map(|wanted| wanted.name()), " | ");
-    let present = alternatives.iter().flat_map(|wanted| {
-        architectures.iter().flat_map(|it| context.stack.named(wanted.name(), it))
+/// Each dependency is a topic, except that those on an LLVM which the suite lacks share one, as a
+/// backport has several.
+fn report_unmet<'a>(world: &World<'a>, topic: Topic, all: Vec<Unmet<'a>>, output: &mut Output<'a>) {
+    let catalogue = world.catalogue;
+    let majors = LazyCell::new(|| {
+        let libraries = world
+            .stack
+            .packages()
+            .iter()
+            .filter(|it| it.package.listed.is_some() && catalogue.is_libllvm(it.name()));
+        BTreeSet::from_iter(libraries.filter_map(|it| catalogue.major_of_package(it.name())))
     });
-    let present: BTreeSet<String> =
-        present.map(|it| format!("there is {} {}", it.name(), it.package.version)).collect();
-    let suites = joined(context.stack.suites().iter().map(|it| &it.name), " with ");
-    let names = if present.is_empty() { names } else { format!("another version of {names}") };
-    let message = format!("{verb} {names}, which {suites} cannot meet");
-    Observation::new(vec![package], message)
-        .key(stem(alternatives[0].name()))
-        .items([joined(alternatives, " | ")])
-        .breaks(Some(format!("{verb} {names}, which is not available")))
-        .evidence([format!(
-            "nothing meets `{}` on {}",
-            joined(alternatives, " | "),
-            listed(architectures)
-        )])
-        .evidence(present)
-        .text(alternatives[0].name())
+    let is_cruft = topic.involved[0].is_cruft;
+    let mut groups: BTreeMap<_, Vec<Unmet>> = BTreeMap::new();
+    for (position, unmet) in all.into_iter().enumerate() {
+        let lacking = catalogue
+            .major_of_package(unmet.alternatives[0].name())
+            .filter(|it| !is_cruft && !majors.is_empty() && !majors.contains(it));
+        groups.entry((lacking.ok_or(position), unmet.severity)).or_default().push(unmet);
+    }
+    for ((lacking, _), group) in groups {
+        let (suites, package) = (
+            joined(world.stack.suites().iter().map(|it| &it.name), " with "),
+            topic.involved[0].clone(),
+        );
+        let llvm = lacking.ok().map(|major| (major, listed(&*majors)));
+        let own = topic.clone().key(stem(group[0].alternatives[0].name()));
+        output.report(own, group.into_iter().map(|it| (fault(&it), it)), move |unmet| {
+let wording = word(&package, unmet, &suites);
+let Some((major, others)) = &llvm else { return wording };
+wording.breaks(format!("needs LLVM {major}, which is not available"))
+.fix(format!("The suite has LLVM {others}. Build with one of those, or upload LLVM {major} there first."))
+});
+    }
+}
+
+fn fault(unmet: &Unmet) -> Fault {
+    let fault =
+        Fault::of(Thing::Dependency(joined(&unmet.alternatives, " | "))).severity(unmet.severity);
+    if unmet.line.is_some() { fault.in_file(CONTROL) } else { fault }
+}
+
+fn word(package: &PackageRef, all: &[Unmet], suites: &str) -> Wording {
+    let first = &all[0];
+    let verb = match first.line {
+        Some(_) => "build-depends on",
+        None if package.is_cruft => "is cruft: it depends on",
+        None => "depends on",
+    };
+    let mut names = Vec::from_iter(all.iter().map(Unmet::names));
+    names.dedup();
+    let other = if first.present.is_empty() { "" } else { "another version of " };
+    let claim = format!("{verb} {other}{}", listed(names));
+    let mut wording = Wording::new(format!("{claim}, which {suites} cannot meet"))
+        .breaks(format!("{claim}, which is not available"))
+        .text(first.alternatives[0].name());
+    for Unmet { alternatives, architectures, present, .. } in all {
+        wording = wording
+            .evidence([format!(
+                "nothing meets `{}` on {}",
+                joined(alternatives, " | "),
+                listed(architectures)
+            )])
+            .evidence(BTreeSet::from_iter(
+                present.iter().map(|it| format!("there is {} {}", it.name(), it.package.version)),
+            ));
+    }
+    match first.line {
+Some(line) => wording.evidence(first.severity.map(|_| "unstable's autobuilders try only the first alternative"))
+.confirmed_by("sed -n {line}p {file}\napt-cache policy {text}").at(CONTROL, line),
+None if package.is_cruft => wording.fix(format!("A newer {} no longer builds this package. Ask for its removal; --format bts drafts the request.", package.source)),
+None => wording,
+}
 }

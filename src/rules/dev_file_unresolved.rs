@@ -9,39 +9,38 @@ pub const RULE: Rule = Rule {
     breaks: "its CMake or pkg-config files require something that it does not depend on",
     checks: "A CMake configuration of a GPU package, or a file that it includes, requires a file or a package that the \
         closure lacks. Or a pkg-config file requires a package or a library. Only unconditional commands count, \
-        and CMake's own Find modules are assumed.",
+        and CMake's own Find modules are assumed. It is an error if it is new, unless Recommends or Suggests \
+        bring what is lacking.",
     harm: "`find_package`, pkg-config or the link fails in a build that has only the package's dependencies.",
     seen: "Seen to fail: `find_package(rocfft)` in sid does not find hip.",
     fix: "Ship what the file requires, or correct the file.",
     confirm: "grep -nF -e {text} {file}\ndpkg-deb -f {deb} Depends Recommends",
     references: "cmake-packages(7)\npkg-config(1)",
     run: &[Check::Closure(check)],
-    is_for_gpus: true,
+    spares_other_packages: true,
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
-    if closure.is_judged_in_full() && context.follows_references(closure) {
-        let kinds =
-            [Text::CmakePackage, Text::PkgConfigPackage, Text::BuildFile, Text::LinkLibrary];
-        let missing =
-            Vec::from_iter(kinds.into_iter().flat_map(|kind| closure.unresolved(Kind::Text(kind))));
-        if !missing.is_empty() {
-            let verb = "has CMake or pkg-config files that cannot find";
-            let observation =
-                unresolved::observation(closure, vec![closure.root.into()], verb, &missing);
-            let names = abridged(
-                std::collections::BTreeSet::from_iter(
-                    observation.items.iter().map(|it| file_name(it)),
-                ),
-                2,
-            );
-            output.observe(
-                observation
-                    .breaks(Some(format!("its CMake or pkg-config files require {names}, which Depends does not bring")))
-                    // The file may spell the directory with a variable.
-                    .text(file_name(&missing[0].reference.name)),
-            );
-        }
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
+    let root = closure.root;
+    if !closure.is_judged_in_full() || !world.follows_references(closure) {
+        return;
     }
+    let kinds = [Text::CmakePackage, Text::PkgConfigPackage, Text::BuildFile, Text::LinkLibrary];
+    let missing = kinds.into_iter().flat_map(|kind| closure.unresolved(Kind::Text(kind)));
+    let faults = missing.map(|it| {
+        (unresolved::fault(&it).certain_to_fail(!unresolved::is_recommended(root, &it)), it)
+    });
+    output.report(unresolved::topic(closure), faults, move |missing| {
+        let names = BTreeSet::from_iter(
+            missing.iter().map(|it| file_name(&unresolved::name_of(it)).to_owned()),
+        );
+        let names = abridged(names, 2);
+        unresolved::wording(root, "has CMake or pkg-config files that cannot find", missing)
+            .breaks(format!(
+                "its CMake or pkg-config files require {names}, which Depends does not bring"
+            ))
+            // The file may spell the directory with a variable.
+            .text(file_name(&missing[0].reference.name))
+    });
 }

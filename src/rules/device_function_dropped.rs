@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use super::prelude::*;
 
@@ -45,10 +45,10 @@ fn without_default_space(name: &str) -> String {
 }
 
 fn check<'a>(
-    context: &RuleContext<'a>,
-    upload: &Upload<'a>,
-    pair: &Pair<'a>,
-    output: &mut RuleOutput,
+    world: &World<'a>,
+    upload: &'a Upload<'a>,
+    pair: &'a Pair<'a>,
+    output: &mut Output<'a>,
 ) {
     let Some(old) =
         pair.changed().filter(|old| pair.has_same_upstream() || old.is(Role::DeviceLibrary))
@@ -69,8 +69,8 @@ fn check<'a>(
         moved.extend(defined(code).difference(&had).map(|name| (code[0].triple(), *name)));
     }
 
-    let internal = context.catalogue.patterns(List::InternalDeviceFunctions);
-    let (mut lost, mut sample, mut paths) = (BTreeSet::new(), None, Vec::new());
+    let internal = world.catalogue.patterns(List::InternalDeviceFunctions);
+    let mut faults = Vec::new();
     for (path, code) in successors {
         let Some(successor) = now.get(path) else { continue };
         let kept = defined(successor);
@@ -83,34 +83,41 @@ fn check<'a>(
             BTreeSet::from_iter(gone.into_iter().filter(|name| {
                 !moved.contains(&(code[0].triple(), *name)) && !internal.matches(name)
             }));
-        if let Some(&first) = gone.first() {
-            sample.get_or_insert((code[0], successor[0], first));
-            paths.push(path);
+
+        for name in gone {
+            let fault = Fault::of(Thing::Function(name.to_owned())).in_file(path);
+            faults.push((fault, Lost { name, was: code[0], is: successor[0] }));
         }
-        lost.extend(gone);
     }
-    let Some((was, is, name)) = sample else { return };
-    let mut lists = Lists::default();
-    let observation = Observation::about(
-        pair.subject,
-        format!("{} no longer defines {}", pair.name(), lists.abridged(&lost, 3)),
-    )
-    .key(stem(old.name()))
-    .evidence([format!(
-        "{} {} has {} that the upload lacks",
-        old.name(),
-        old.package.version,
-        counted(lost.len(), "function")
-    )])
-    .items(lost)
-    .lists(lists)
-    .text(name)
-    .against(old, Some(was.place.clone()))
-    .modules(&[is])
-    .files(paths);
-    output.observe(if is.format == Format::Spirv {
-        observation.confirmed_by(FOR_SPIRV)
-    } else {
-        observation
+    output.report(Topic::of_pair(pair).key(stem(old.name())), faults, move |lost| {
+        word(pair, old, lost)
     });
+}
+
+/// A function, with the module that had it and that module's successor.
+#[derive(Clone)]
+struct Lost<'a> {
+    name: &'a str,
+    was: &'a DeviceCode,
+    is: &'a DeviceCode,
+}
+
+fn word(pair: &Pair, old: &Member, lost: &[Lost]) -> Wording {
+    let (names, Lost { name, was, is }) =
+        (BTreeSet::from_iter(lost.iter().map(|it| it.name)), &lost[0]);
+    let mut lists = Lists::default();
+    let wording =
+        Wording::new(format!("{} no longer defines {}", pair.name(), lists.abridged(&names, 3)))
+            .evidence([format!(
+                "{} {} has {} that the upload lacks",
+                old.name(),
+                old.package.version,
+                counted(names.len(), "function")
+            )])
+            .lists(lists)
+            .text(name)
+            .against(old, Some(was.place.clone()))
+            .in_place(Some(is.place.clone()))
+            .with_tools_for(is);
+    if is.format == Format::Spirv { wording.confirmed_by(FOR_SPIRV) } else { wording }
 }

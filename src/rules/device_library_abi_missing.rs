@@ -17,11 +17,11 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
-    for (holder, bitcode) in super::device_library_incomplete::libraries(context, closure) {
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
+    for (holder, bitcode) in super::device_library_incomplete::libraries(world, closure) {
         let root = closure.root;
         let Some(clang) = root.major() else { continue };
-        let Some(abi) = context.catalogue.targets.device_library_abi(clang) else { continue };
+        let Some(abi) = world.catalogue.targets.device_library_abi(clang) else { continue };
         let module = format!("oclc_abi_version_{abi}.bc");
         if closure
             .file(&format!("{bitcode}/{module}"), Scope::Stack, |it| it.is(Role::DeviceLibrary))
@@ -29,12 +29,14 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
         {
             let message =
                 format!("{} lacks {module}, which clang {clang} links by default", holder.name());
-            output.observe(
-                Observation::new(vec![root.into(), holder.into()], message)
+            output.report_alike(
+                Topic::new(vec![root.into(), holder.into()])
                     .key(stem(holder.name()))
+                    .in_closure(closure),
+                [Fault::of(Thing::File(module)).with(holder.name())],
+                Wording::new(message)
                     .evidence([format!("it is not in /{bitcode}")])
-                    .evidence(context.ledger.detail(|| root.pins().first()))
-                    .evidence(closure.assumption())
+                    .evidence(world.ledger.detail(|| root.pins().first()))
                     .in_package(holder),
             );
         }

@@ -19,13 +19,17 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
-    if should_hold_code(member.name(), context.catalogue)
-        && !is_transitional(&member.package, context.catalogue)
-        && context.ledger.search(|| member.device_code().pop()).is_missing()
+fn check<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
+    if should_hold_code(member.name(), world.catalogue)
+        && !is_transitional(&member.package, world.catalogue)
+        && world.ledger.search(|| member.device_code().pop()).is_missing()
     {
         let evidence = format!("none among {}", counted(member.files().count(), "file"));
-        output.observe(Observation::about(member, "ships no device code").evidence([evidence]));
+        output.report_alike(
+            Topic::about(member),
+            [Fault::of_package()],
+            Wording::new("ships no device code").evidence([evidence]),
+        );
     }
 }
 

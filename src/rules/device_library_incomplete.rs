@@ -18,16 +18,13 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-pub fn supplies<'a>(_: &RuleContext<'a>, closure: &Closure<'a>, member: &Member<'a>) -> bool {
+pub fn supplies<'a>(_: &World<'a>, closure: &Closure<'a>, member: &Member<'a>) -> bool {
     closure.root.is(Role::Compiler) && super::llvm_major_mismatch::is_bound(closure, member)
 }
 
 /// The packages with ROCm's device libraries that this closure is judged for, each with their directory.
-pub fn libraries<'a>(
-    context: &RuleContext<'a>,
-    closure: &Closure<'a>,
-) -> Vec<(&'a Member<'a>, &'a str)> {
-    let (root, marks) = (closure.root, context.catalogue.patterns(List::RocmDeviceLibrary));
+pub fn libraries<'a>(world: &World<'a>, closure: &Closure<'a>) -> Vec<(&'a Member<'a>, &'a str)> {
+    let (root, marks) = (closure.root, world.catalogue.patterns(List::RocmDeviceLibrary));
     let mut holders = match root.role {
         Some(Role::DeviceLibrary) if root.is_subject => vec![root],
         Some(Role::Compiler) => closure.bound_to_llvm(None),
@@ -49,10 +46,10 @@ pub fn libraries<'a>(
         .collect()
 }
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
-    for (holder, bitcode) in libraries(context, closure) {
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
+    for (holder, bitcode) in libraries(world, closure) {
         let mut modules = Vec::from_iter(
-            context
+            world
                 .catalogue
                 .patterns(List::RocmModules)
                 .iter()
@@ -67,18 +64,17 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
                 .file(&format!("{bitcode}/{it}"), Scope::Stack, |it| it.is(Role::DeviceLibrary))
                 .is_missing()
         });
-        if !modules.is_empty() {
-            output.observe(
-                Observation::new(
-                    vec![closure.root.into(), holder.into()],
-                    format!("{} lacks {}", holder.name(), listed(&modules)),
-                )
-                .key(stem(holder.name()))
-                .evidence([format!("not in /{bitcode}: {}", listed(&modules))])
-                .items(modules)
-                .evidence(closure.assumption())
-                .in_package(holder),
-            );
-        }
+
+        let topic = Topic::new(vec![closure.root.into(), holder.into()])
+            .key(stem(holder.name()))
+            .in_closure(closure);
+        let faults = modules
+            .into_iter()
+            .map(|it| (Fault::of(Thing::File(it.clone())).with(holder.name()), it));
+        output.report(topic, faults, move |modules| {
+            Wording::new(format!("{} lacks {}", holder.name(), listed(modules)))
+                .evidence([format!("not in /{bitcode}: {}", listed(modules))])
+                .in_package(holder)
+        });
     }
 }

@@ -1,6 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
-
-use crate::formats::device::spirv::demangled;
+use crate::formats::device::spirv::{Callers, demangled};
 
 use super::prelude::*;
 
@@ -24,43 +22,41 @@ pub const RULE: Rule = Rule {
 
 const NAMED_FUNCTIONS: usize = 12;
 
-fn check(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
+fn check<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
     if !member.is(Role::DeviceLibrary) {
         return;
     }
-    let supplied = context.catalogue.patterns(List::SpirvSupplied);
-    let mut callers_of: BTreeMap<&str, BTreeSet<&String>> = BTreeMap::new();
-    let (mut places, mut only_half) = (BTreeSet::new(), true);
+    let supplied = world.catalogue.patterns(List::SpirvSupplied);
+
+    let mut faults = Vec::new();
     for module in member.code_in(&[Format::Spirv]) {
         for (symbol, callers) in module.spirv().into_iter().flat_map(|detail| &detail.callers) {
             let (name, _) = demangled(symbol);
-            if !supplied.matches(name) {
-                callers_of.entry(name).or_default().extend(&callers.names);
-                only_half &= callers.only_half;
-                places.insert(&module.place);
-            }
+            let fault = Fault::of(Thing::Function(symbol.clone()))
+                .at(&module.place)
+                .severity(callers.only_half.then_some(Severity::Warning));
+            faults.extend((!supplied.matches(name)).then_some((fault, (name, callers))));
         }
     }
-    let Some(first) = callers_of.keys().next() else { return };
-    let mut functions = Vec::from_iter(callers_of.values().flatten().collect::<BTreeSet<_>>());
+    output.report(Topic::about(member), faults, word);
+}
+
+fn word(imports: &[(&str, &Callers)]) -> Wording {
+    let mut callers_of: BTreeMap<&str, BTreeSet<&String>> = BTreeMap::new();
+    imports
+        .iter()
+        .for_each(|(name, callers)| callers_of.entry(name).or_default().extend(&callers.names));
+    let mut functions = Vec::from_iter(BTreeSet::from_iter(callers_of.values().flatten()));
     // The names that users call are short, and libclc's own are long.
     functions.sort_by_key(|name| name.len());
-    let kind = if only_half { " on half" } else { "" };
+    let kind = if imports.iter().all(|(_, it)| it.only_half) { " on half" } else { "" };
     let mut lists = Lists::default();
     let evidence = callers_of.iter().map(|(name, callers)| {
         format!("{name} is reached from {}{kind}", lists.abridged(callers, NAMED_FUNCTIONS))
     });
-    output.observe(
-        Observation::about(
-            member,
-            format!("its SPIR-V imports {}, which nothing defines", listed(callers_of.keys())),
-        )
-        .severity(only_half.then_some(Severity::Warning))
-        .breaks(Some(format!("kernels that call {}{kind} fail to build", abridged(functions, 4))))
-        .items(callers_of.keys())
+    Wording::new(format!("its SPIR-V imports {}, which nothing defines", listed(callers_of.keys())))
+        .breaks(format!("kernels that call {}{kind} fail to build", abridged(functions, 4)))
         .evidence(evidence)
         .lists(lists)
-        .text(first)
-        .places(places),
-    );
+        .text(imports[0].0)
 }

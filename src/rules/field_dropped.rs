@@ -19,10 +19,10 @@ pub const RULE: Rule = Rule {
 };
 
 fn check<'a>(
-    context: &RuleContext<'a>,
-    upload: &Upload<'a>,
-    pair: &Pair<'a>,
-    output: &mut RuleOutput,
+    world: &World<'a>,
+    upload: &'a Upload<'a>,
+    pair: &'a Pair<'a>,
+    output: &mut Output<'a>,
 ) {
     let (Some(old), Some(new)) =
         (pair.changed(), pair.new.filter(|it| !it.package.is_transitional()))
@@ -30,7 +30,7 @@ fn check<'a>(
         return;
     };
     // Facts that were saved before conffiles were read lack these fields too.
-    if context.ledger.certain(|| [old.handling(), new.handling()]).is_none() {
+    if world.ledger.certain(|| [old.handling(), new.handling()]).is_none() {
         return;
     }
     let (was, is) = (&old.package, &new.package);
@@ -52,7 +52,7 @@ fn check<'a>(
         };
         let items = was.related(field).filter(|it| {
             pair.keeps_its_name()
-                && context.stack.named(it.name(), upload.architecture).into_iter().any(is_let_in)
+                && world.stack.named(it.name(), upload.architecture).into_iter().any(is_let_in)
         });
         lost.extend(items.map(|it| format!("{field}: {it}")));
     }
@@ -76,22 +76,14 @@ fn check<'a>(
             .filter(|it| it.alternatives.iter().all(|it| !any.contains(&stem(it.name()))));
         lost.extend(gone.map(|it| format!("Recommends: {it}")));
     }
-    if !lost.is_empty() {
+
+    let faults = lost.into_iter().map(|it| (Fault::of(Thing::Field(it.clone())), it));
+    output.report(Topic::about(new).key(stem(new.name())), faults, move |lost| {
         let mut lists = Lists::default();
-        output.observe(
-            Observation::about(
-                new,
-                format!(
-                    "{} lost {}",
-                    new.name(),
-                    lists.abridged(lost.iter().map(|it| format!("`{it}`")), 4)
-                ),
-            )
-            .key(stem(new.name()))
+        let fields = lists.abridged(lost.iter().map(|it| format!("`{it}`")), 4);
+        Wording::new(format!("{} lost {fields}", new.name()))
             .evidence(lost.iter().map(|it| format!("{} has `{it}`", was.version)))
-            .items(lost)
             .lists(lists)
-            .against(old, None),
-        );
-    }
+            .against(old, None)
+    });
 }

@@ -1,5 +1,3 @@
-use std::collections::BTreeMap;
-
 use super::prelude::*;
 use crate::change::{is_interface, is_kept_by_upstream};
 use crate::facts::Flaw;
@@ -27,47 +25,49 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn is_certain(flaw: Flaw) -> bool {
+fn is_damage(flaw: Flaw) -> bool {
     matches!(flaw, Flaw::Truncated | Flaw::Malformed)
 }
 
-fn check_package<'a>(context: &RuleContext<'a>, member: &'a Member<'a>, output: &mut RuleOutput) {
-    let documentation = context.catalogue.patterns(List::Documentation);
+fn check_package<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
+    let documentation = world.catalogue.patterns(List::Documentation);
     let mut by_flaw: BTreeMap<Flaw, Vec<&str>> = BTreeMap::new();
     for (path, &flaw) in member
         .flaws()
         .iter()
-        .filter(|(path, flaw)| is_certain(**flaw) && !documentation.matches(path))
+        .filter(|(path, flaw)| is_damage(**flaw) && !documentation.matches(path))
     {
         by_flaw.entry(flaw).or_default().push(path);
     }
+
     for (flaw, paths) in by_flaw {
-        let gaps = member.known_contents().gaps.iter();
-        let causes = gaps.filter(|gap| {
-            gap.place.as_ref().is_some_and(|it| paths.binary_search(&it.path.as_str()).is_ok())
-        });
-        output.observe(
-            observation(member, "ships", flaw, &paths)
-                .severity(Some(Severity::Error))
+        let faults =
+            paths.into_iter().map(|it| (fault(flaw, it).severity(Some(Severity::Error)), it));
+        output.report(topic(member, flaw), faults, move |paths| {
+            let gaps = member.known_contents().gaps.iter();
+            let causes = gaps.filter(|gap| {
+                gap.place.as_ref().is_some_and(|it| paths.binary_search(&it.path.as_str()).is_ok())
+            });
+            wording(member, "ships", flaw, paths)
                 .evidence(causes)
-                .confirmed_by("readelf -a -W {file} >/dev/null\nls -l {file}"),
-        );
+                .confirmed_by("readelf -a -W {file} >/dev/null\nls -l {file}")
+        });
     }
 }
 
 fn check_change<'a>(
-    context: &RuleContext<'a>,
-    upload: &Upload<'a>,
-    pair: &Pair<'a>,
-    output: &mut RuleOutput,
+    world: &World<'a>,
+    upload: &'a Upload<'a>,
+    pair: &'a Pair<'a>,
+    output: &mut Output<'a>,
 ) {
     let (Some(old), Some(new)) = (pair.changed(), pair.new) else { return };
-    check_machine(context, upload, old, new, output);
+    check_machine(world, upload, old, new, output);
     // Facts that were saved before conffiles were read lack some flaws too.
-    if new.flaws().is_empty() || context.ledger.certain(|| old.handling()).is_none() {
+    if new.flaws().is_empty() || world.ledger.certain(|| old.handling()).is_none() {
         return;
     }
-    let mut by_flaw: BTreeMap<Flaw, (Vec<&str>, bool)> = BTreeMap::new();
+    let mut by_flaw: BTreeMap<Flaw, Vec<(Fault, &str)>> = BTreeMap::new();
     let directories =
         new.flaws().keys().filter(|it| old.known_contents().below(it).next().is_some());
     for was in old.files().chain(directories.map(AsRef::as_ref)) {
@@ -80,41 +80,42 @@ fn check_change<'a>(
         let counts = !is_lost
             || pair.has_same_upstream()
             || is_interface(old, was)
-            || is_kept_by_upstream(old, was, context.catalogue);
+            || is_kept_by_upstream(old, was, world.catalogue);
         let was_usable =
             old.flaws().get(was).is_none_or(|&it| it == Flaw::WrongFormat && flaw != it);
         if counts
             && was_usable
-            && !is_certain(flaw)
-            && !context.catalogue.patterns(List::Documentation).matches(path)
+            && !is_damage(flaw)
+            && !world.catalogue.patterns(List::Documentation).matches(path)
         {
-            let (paths, is_error) = by_flaw.entry(flaw).or_default();
-            paths.push(path);
-            *is_error |= is_lost && pair.has_same_upstream() && is_interface(old, was);
+            let is_certain = is_interface(old, was) || flaw == Flaw::CarriageReturn;
+            by_flaw
+                .entry(flaw)
+                .or_default()
+                .push((fault(flaw, path).certain_to_fail(is_certain), path));
         }
     }
-    for (flaw, (paths, is_error)) in by_flaw {
-        output.observe(
-            observation(new, "now ships", flaw, &paths)
-                .severity(is_error.then_some(Severity::Error))
+    for (flaw, faults) in by_flaw {
+        output.report(topic(new, flaw), faults, move |paths| {
+            wording(new, "now ships", flaw, paths)
                 .evidence([format!("{} {} has no such flaw", old.name(), old.package.version)])
-                .against(old, None),
-        );
+                .against(old, None)
+        });
     }
 }
 
 fn check_machine<'a>(
-    context: &RuleContext<'a>,
-    upload: &Upload<'a>,
+    world: &World<'a>,
+    upload: &'a Upload<'a>,
     old: &'a Member<'a>,
     new: &'a Member<'a>,
-    output: &mut RuleOutput,
+    output: &mut Output<'a>,
 ) {
     let fits = |member: &Member, path: &str| {
         let machine = member.known_contents().binary(path)?.elf.loading.as_ref()?.machine;
         match &*member.package.architecture {
             "all" => Some(false),
-            name => Some(context.catalogue.targets.architectures.get(name)?.machine == machine),
+            name => Some(world.catalogue.targets.architectures.get(name)?.machine == machine),
         }
     };
     if new.known_contents().binaries.iter().all(|it| fits(new, &it.path) != Some(false)) {
@@ -124,41 +125,42 @@ fn check_machine<'a>(
     let paths = moved.filter(|&(was, now)| {
         fits(new, now) == Some(false) && old.binary(was).is_some() && fits(old, was) == Some(true)
     });
-    let paths = Vec::from_iter(paths.map(|(_, now)| now));
-    if let Some(first) = paths.first() {
-        let message = format!(
-            "{} now ships ELF files that do not fit `Architecture: {}`",
-            new.name(),
-            new.package.architecture
-        );
-        output.observe(
-            Observation::about(new, message)
-                .key(format!("{} machine", stem(new.name())))
-                .severity(Some(Severity::Error))
-                .fix(Some("Correct the Architecture field, or build with the compiler for the host architecture.".to_owned()))
-                .text(file_name(first))
-                .confirmed_by("dpkg-deb -f {deb} Architecture\nreadelf -h {file} | grep Machine")
-                .files(&paths),
-        );
-    }
+
+    let faults = paths.map(|(_, now)| (Fault::of_file(now).severity(Some(Severity::Error)), now));
+    output.report(Topic::about(new).key(format!("{} machine", stem(new.name()))), faults, move |paths| {
+    let (name, architecture) = (new.name(), &new.package.architecture);
+    let fix = "Correct the Architecture field, or build with the compiler for the host architecture.";
+    Wording::new(format!("{name} now ships ELF files that do not fit `Architecture: {architecture}`"))
+        .fix(fix.to_owned()).text(file_name(paths[0]))
+        .confirmed_by("dpkg-deb -f {deb} Architecture\nreadelf -h {file} | grep Machine")
+});
 }
 
-fn observation(member: &Member, verb: &str, flaw: Flaw, paths: &[&str]) -> Observation {
-    let state = match flaw {
+fn state(flaw: Flaw) -> &'static str {
+    match flaw {
         Flaw::Empty => "empty",
         Flaw::Truncated => "truncated",
         Flaw::WrongFormat => "in the wrong format",
         Flaw::Malformed => "malformed",
         Flaw::NotReadable => "unreadable to users",
         Flaw::NotExecutable => "without execute permission",
-    };
-    let mut lists = Lists::default();
+        Flaw::CarriageReturn => "with a carriage return in the #! line",
+    }
+}
+
+fn fault(flaw: Flaw, path: &str) -> Fault {
+    Fault::of(Thing::Flaw(flaw)).in_file(path)
+}
+
+fn topic(member: &Member, flaw: Flaw) -> Topic {
+    Topic::about(member).key(format!("{} {}", stem(member.name()), state(flaw)))
+}
+
+fn wording(member: &Member, verb: &str, flaw: Flaw, paths: &[&str]) -> Wording {
+    let (mut lists, state) = (Lists::default(), state(flaw));
     let names = lists.abridged(paths.iter().map(|path| file_name(path)), 4);
-    Observation::about(member, format!("{} {verb} {names} {state}", member.name()))
-        .key(format!("{} {state}", stem(member.name())))
-        .breaks(Some(format!("ships {names} {state}")))
+    Wording::new(format!("{} {verb} {names} {state}", member.name()))
+        .breaks(format!("ships {names} {state}"))
         .text(file_name(paths[0]))
-        .items(paths)
         .lists(lists)
-        .files(paths)
 }

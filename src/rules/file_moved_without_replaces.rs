@@ -1,8 +1,7 @@
-use std::collections::{BTreeMap, HashSet};
-
 use super::prelude::*;
-use crate::stack::merged;
-use crate::stack::{Question, Stack};
+
+use crate::stack::Stack;
+use crate::system::Resolved;
 
 pub const RULE: Rule = Rule {
     id: "file-moved-without-replaces",
@@ -11,8 +10,8 @@ pub const RULE: Rule = Rule {
     breaks: "fails to upgrade: it overwrites a file of another package",
     checks: "A package has a path that another package of its upload has; or it gains one that a package of the baseline, \
         of the suite or of `--upgrade-from` has. It does not replace that version, neither conflicts with the other, and \
-        neither diverts the path. Replaces does not help if only one of the two spells it with /usr. It is a warning \
-        for a package of another source, since few systems may have both.",
+        neither diverts the path. Replaces does not help if only one of the two spells it with /usr. Both may have one link to a directory. \
+        It also fires if the upload loses the Conflicts, Replaces or diversion that settled a shared path.",
     harm: "dpkg stops with `trying to overwrite` if it unpacks this package first.",
     seen: "Seen to fail with dpkg, on generated packages.",
     fix: "Add Breaks and Replaces for the versions that had the file.",
@@ -26,13 +25,13 @@ pub const RULE: Rule = Rule {
 };
 
 /// The paths that two packages share, by the other's index and whether they spell them differently.
-type Shared<'a> = BTreeMap<(usize, bool), Vec<&'a str>>;
+type Shared<'a> = BTreeMap<(usize, bool), (&'a Member<'a>, Vec<&'a str>)>;
 
 /// Those of `paths` that the packages of `view` for which `is_other` holds have too.
 fn shared<'a>(
     new: &Member,
     paths: impl IntoIterator<Item = &'a str>,
-    view: &Stack<'a>,
+    view: &'a Stack<'a>,
     is_other: impl Fn(&Member<'a>, &'a str) -> bool,
 ) -> Shared<'a> {
     let mut found = Shared::new();
@@ -47,17 +46,17 @@ fn shared<'a>(
                 && !is_made_by_a_script
                 && is_other(other, path)
             {
-                found.entry((index, spelling != path)).or_default().push(path);
+                found.entry((index, spelling != path)).or_insert((other, Vec::new())).1.push(path);
             }
         }
     }
     found
 }
 
-fn check_package<'a>(context: &RuleContext<'a>, new: &'a Member<'a>, output: &mut RuleOutput) {
-    let stack = context.stack;
+fn check_package<'a>(world: &World<'a>, new: &'a Member<'a>, output: &mut Output<'a>) {
+    let stack = world.stack;
     let had = |member: &Member, path: &str| {
-        context
+        world
             .pair_of(member)
             .and_then(|(_, pair)| pair.old)
             .is_some_and(|it| it.known_contents().has(path))
@@ -69,43 +68,54 @@ fn check_package<'a>(context: &RuleContext<'a>, new: &'a Member<'a>, output: &mu
             && other.package.source_version == new.package.source_version
             && (had(new, path), new.index) < (had(other, path), other.index)
     };
-    report_shared(new, stack, shared(new, new.paths(), stack, is_sibling), output);
-    if let Some((_, older)) = context.older {
+    report_shared(world, new, shared(new, new.paths(), stack, is_sibling), output);
+    if let Some((_, older)) = world.older {
         let is_former =
             |it: &Member| it.has_source_of(new) && it.package.version != new.package.version;
         let may_have_had =
             |it: &&Member| is_former(it) && it.name() != new.name() && !gives_way(it, new, true);
-        older.packages().iter().filter(may_have_had).for_each(|it| _ = it.paths());
-        report_moved(new, older, shared(new, new.paths(), older, |it, _| is_former(it)), output);
+        older.packages().iter().filter(may_have_had).for_each(Member::require);
+        report_moved(world, new, shared(new, new.paths(), older, |it, _| is_former(it)), output);
     }
 }
 
 fn check_change<'a>(
-    context: &RuleContext<'a>,
-    upload: &Upload<'a>,
-    pair: &Pair<'a>,
-    output: &mut RuleOutput,
+    world: &World<'a>,
+    upload: &'a Upload<'a>,
+    pair: &'a Pair<'a>,
+    output: &mut Output<'a>,
 ) {
-    let (stack, before) = (context.stack, upload.before);
+    let (stack, before) = (world.stack, upload.before);
     let Some(new) = pair.new.filter(|_| pair.old.is_none() || pair.changed().is_some()) else {
         return;
     };
-    let own = context.ledger.certain(|| {
-        HashSet::<&str>::from_iter(
-            pair.old.filter(|_| pair.keeps_its_name()).into_iter().flat_map(Member::paths),
-        )
-    });
-    let gained = Vec::from_iter(
-        new.paths().filter(|path| own.as_ref().is_some_and(|it| !it.contains(path))),
-    );
+    let is_stranger = |it: &Member| {
+        !it.has_source_of(new)
+            && !it.is_superseded
+            && upload.old.iter().all(|old| old.name() != it.name())
+    };
+    if let Some(old) = pair.old {
+        let was_kept_apart = |it: &Member| {
+            is_stranger(it) && are_apart(old, it, false) && !are_apart(new, it, false)
+        };
+        stack
+            .packages()
+            .iter()
+            .filter(|it| it.is_on(upload.architecture) && was_kept_apart(it))
+            .for_each(Member::require);
+        report_shared(
+            world,
+            new,
+            shared(new, new.paths(), stack, |it, _| was_kept_apart(it)),
+            output,
+        );
+    }
+
+    let gained = upload.gained_paths(pair);
     if gained.is_empty() {
         return;
     }
-    upload
-        .old
-        .iter()
-        .filter(|it| !it.is_read() && !gives_way(it, new, true))
-        .for_each(|it| _ = it.paths());
+    upload.old.iter().filter(|it| !gives_way(it, new, true)).for_each(|it| it.require());
     let is_old = |it: &Member| upload.old.iter().any(|old| old.index == it.index);
     // Under its other name a file is not overwritten, and it is deleted only if that package drops it.
     let is_kept = |old: &Member, path| {
@@ -115,78 +125,80 @@ fn check_change<'a>(
     };
     let is_holder =
         |old: &Member, path| is_old(old) && (old.known_contents().has(path) || !is_kept(old, path));
-    report_moved(new, before, shared(new, gained.iter().copied(), before, is_holder), output);
+    report_moved(world, new, shared(new, gained.iter().copied(), before, is_holder), output);
+    report_shared(
+        world,
+        new,
+        shared(new, gained.iter().copied(), stack, |it, _| is_stranger(it)),
+        output,
+    );
 
-    let is_stranger = |it: &Member, _| {
-        !it.has_source_of(new)
-            && !it.is_superseded
-            && upload.old.iter().all(|old| old.name() != it.name())
-    };
-    report_shared(new, stack, shared(new, gained.iter().copied(), stack, is_stranger), output);
-    if !stack.suites().is_empty() && new.package.listed.is_none() {
-        look_up(upload, new, gained, output);
-    }
-}
-
-/// Has the packages listed that hold one of `paths` in the suite.
-fn look_up(upload: &Upload, new: &Member, mut paths: Vec<&str>, output: &mut RuleOutput) {
-    let (stack, architecture) = (upload.after, upload.architecture);
     let private = [format!("usr/share/doc/{}/", new.name()), "usr/lib/debug/".to_owned()];
-    paths.retain(|path| !private.iter().any(|it| path.starts_with(it)));
-    let index = stack.inventory.file_indexes.get(architecture);
-    if !paths.iter().all(|path| index.is_some_and(|it| it.asked.contains(*path))) {
+    let public = Vec::from_iter(
+        gained.into_iter().filter(|path| !private.iter().any(|it| path.starts_with(it))),
+    );
+    if new.package.listed.is_none() && !stack.knows_owners_of(&public, upload.architecture) {
         output.undecided(format!(
             "without the suite's Contents index, {} could not be looked up",
-            counted(paths.len(), "new path")
+            counted(public.len(), "new path")
         ));
-        return stack.ledger.ask(Question {
-            architecture: architecture.to_owned(),
-            keys: paths.into_iter().map(str::to_owned).collect(),
-        });
     }
-    let paths: HashSet<&str> = paths.into_iter().map(merged).collect();
-    let owners =
-        index.iter().flat_map(|it| &it.owners).filter(|(path, _)| paths.contains(merged(path)));
-    let is_unknown =
-        |name: &&String| [stack, upload.before].iter().all(|it| it.graph.having(name).is_empty());
-    output.wanted.listings.names.extend(owners.map(|(_, name)| name).filter(is_unknown).cloned());
 }
 
 /// For the paths of an old version. If the present one has them too, that is reported instead.
-fn report_moved(new: &Member, view: &Stack, all: Shared, output: &mut RuleOutput) {
-    for ((index, is_aliased), paths) in all {
-        let old = &view.members[index];
-        let relation = format!("{} (<< {})", old.name(), new.package.as_bound());
+fn report_moved<'a>(
+    world: &World<'a>,
+    new: &'a Member<'a>,
+    all: Shared<'a>,
+    output: &mut Output<'a>,
+) {
+    for ((_, is_aliased), (old, paths)) in all {
+        if gives_way(old, new, is_aliased) {
+            continue;
+        }
+        let (name, relation) = (new.name(), versions_with_the_file(world, old, new));
         let fix = match is_aliased {
             true => format!(
-                "Add `Conflicts: {relation}` to {}. dpkg does not see through the /usr merge, and would delete the file.",
-                new.name()
+                "Add `Conflicts: {relation}` to {name}. dpkg does not see through the /usr merge, and would delete the file."
             ),
-            false => {
-                format!("Add `Breaks: {relation}` and `Replaces: {relation}` to {}.", new.name())
-            }
+            false => format!("Add `Breaks: {relation}` and `Replaces: {relation}` to {name}."),
         };
-        if !gives_way(old, new, is_aliased) {
-            let observation = observation(view, new, old, paths, output);
-            output.observations.extend(observation.map(|it| it.fix(Some(fix)).yielding()));
-        }
+        report(world, Clash { new, holder: old, paths, fix }, Topic::about(new).yielding(), output);
     }
 }
 
-fn report_shared(new: &Member, view: &Stack, all: Shared, output: &mut RuleOutput) {
-    for ((index, is_aliased), paths) in all {
-        let other = &view.members[index];
-        if !gives_way(other, new, is_aliased) && !gives_way(new, other, is_aliased) {
+/// A relation on all versions of `old` before the upload. dpkg compares the version of the binary
+/// package, which need not be that of its source.
+fn versions_with_the_file(world: &World, old: &Member, new: &Member) -> String {
+    let successor = world.stack.subjects().iter().find(|it| it.name() == old.name());
+    let has_source_version =
+        |it: &Member| it.package.version.starts_with(&it.package.source_version);
+    match successor.or(Some(new).filter(|_| has_source_version(old) && has_source_version(new))) {
+        Some(it) => format!("{} (<< {})", old.name(), it.package.as_bound()),
+        None => format!("{} (<= {})", old.name(), old.package.version),
+    }
+}
+
+fn report_shared<'a>(
+    world: &World<'a>,
+    new: &'a Member<'a>,
+    all: Shared<'a>,
+    output: &mut Output<'a>,
+) {
+    for ((_, is_aliased), (other, paths)) in all {
+        if !are_apart(new, other, is_aliased) {
             let fix = format!(
                 "Ship it in only one of the two, or make {} conflict with {}.",
                 new.name(),
                 other.name()
             );
-            let severity = (!other.has_source_of(new)).then_some(Severity::Warning);
-            let observation = observation(view, new, other, paths, output);
-            output.observations.extend(observation.map(|it| it.fix(Some(fix)).severity(severity)));
+            report(world, Clash { new, holder: other, paths, fix }, Topic::about(new), output);
         }
     }
+}
+
+fn are_apart(one: &Member, other: &Member, is_aliased: bool) -> bool {
+    gives_way(one, other, is_aliased) || gives_way(other, one, is_aliased)
 }
 
 /// dpkg takes no virtual package for Replaces, and Breaks alone lets it unpack both.
@@ -200,35 +212,71 @@ fn gives_way(holder: &Member, taker: &Member, is_aliased: bool) -> bool {
         || theirs.excludes_by("Conflicts", ours)
 }
 
-/// `None` if diversions settle it.
-fn observation(
-    view: &Stack,
-    new: &Member,
-    holder: &Member,
-    mut paths: Vec<&str>,
-    output: &mut RuleOutput,
-) -> Option<Observation> {
-    let (name, version) = (holder.name(), &holder.package.version);
-    let diverts = |path: &str| {
-        view.ledger
+/// Paths that two packages have, with no relation that settles it.
+struct Clash<'a> {
+    new: &'a Member<'a>,
+    holder: &'a Member<'a>,
+    paths: Vec<&'a str>,
+    fix: String,
+}
+
+fn report<'a>(world: &World<'a>, clash: Clash<'a>, topic: Topic, output: &mut Output<'a>) {
+    let Clash { new, holder, mut paths, fix } = clash;
+    let name = holder.name();
+    let is_diverted = |path: &str| {
+        world
+            .ledger
             .exemption(|| [new, holder].iter().any(|it| it.handling().diversions.contains(path)))
     };
-    paths.retain(|path| !diverts(path));
-    let first = *paths.first()?;
-    if diverts("") {
-        output
+    paths.retain(|path| {
+        !is_diverted(path) && !world.ledger.exemption(|| is_one_directory(world, new, holder, path))
+    });
+    if let Some(first) = paths.first().filter(|_| is_diverted("")) {
+        return output
             .undecided(format!("{name} has /{first} too, and a preinst computes what it diverts"));
-        return None;
     }
-    let mut lists = Lists::default();
-    let names = lists.abridged(paths.iter().map(|path| file_name(path)), 3);
-    let observation = Observation::about(
-        new,
-        format!("{} takes {names} from {name} and does not replace it", new.name()),
-    )
-    .key(stem(name))
-    .items(&paths)
-    .lists(lists)
-    .evidence([format!("{name} {version} has {} too", counted(paths.len(), "such path"))]);
-    Some(observation.text(first).against(holder, None).files(paths))
+    let faults = paths.into_iter().map(|it| (Fault::of_file(it).with(name), it));
+    output.report(topic.key(stem(name)), faults, move |paths| {
+        let mut lists = Lists::default();
+        let names = lists.abridged(paths.iter().map(|path| file_name(path)), 3);
+        Wording::new(format!("{} takes {names} from {name} and does not replace it", new.name()))
+            .evidence([format!(
+                "{name} {} has {} too",
+                holder.package.version,
+                counted(paths.len(), "such path")
+            )])
+            .fix(fix.clone())
+            .lists(lists)
+            .text(paths[0])
+            .against(holder, None)
+    });
+}
+
+/// dpkg lets two packages have a link that leads to the same directory.
+fn is_one_directory<'a>(
+    world: &World<'a>,
+    new: &'a Member<'a>,
+    holder: &Member,
+    path: &str,
+) -> bool {
+    let Some(architecture) = world.stack.architectures().iter().find(|it| new.is_on(it)) else {
+        return false;
+    };
+    let end = |member: &Member| {
+        let target = member.links().get(path)?;
+        let whole = if target.starts_with('/') {
+            target.clone()
+        } else {
+            format!("{}/{target}", directory(path))
+        };
+        match world
+            .stack
+            .closure(new, architecture)
+            .resolve(&whole, Scope::Any, |it| it.has_source_of(new))?
+        {
+            Resolved::Directory(real) => Some(real),
+            _ => None,
+        }
+    };
+    end(new).is_some_and(|own| Some(own) == end(holder))
 }

@@ -1,8 +1,6 @@
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::prelude::*;
 use crate::facts::distinct;
-use crate::stack::flags::{self, Mark};
+use crate::stack::flags::{self, Mark, Trace};
 
 pub const RULE: Rule = Rule {
     id: "gpu-bitcode-hardening",
@@ -53,9 +51,9 @@ pub fn extent(part: &[&DeviceCode], all: &[&DeviceCode]) -> String {
     joined(kinds.map(|(kind, noun)| share(count(part, kind), count(all, kind), noun)), " and ")
 }
 
-fn check(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
+fn check<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
     let is_hardened =
-        |code: &&DeviceCode| flags::hardening_traces(code, context.catalogue).next().is_some();
+        |code: &&DeviceCode| flags::hardening_traces(code, world.catalogue).next().is_some();
     if let Some(module) =
         member.bitcode().into_iter().filter(|it| it.triple().is_empty()).find(is_hardened)
     {
@@ -64,32 +62,46 @@ fn check(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
             module.place
         ));
     }
-    let (all, mut hardened) = (member.device_code(), Vec::new());
-    let mut tallies: BTreeMap<(&str, Mark), Tally> = BTreeMap::new();
+
+    let (all, mut faults) = (member.device_code(), Vec::new());
     for (code, places) in distinct(all.iter().copied()) {
-        let mut traces = flags::hardening_traces(code, context.catalogue).peekable();
-        hardened.extend(traces.peek().map_or(&[][..], |_| &places));
-        for trace in traces {
-            let tally = tallies.entry((&trace.flag.name, trace.mark)).or_default();
-            tally.modules += places.len();
-            if let Some(carriers) = trace.carriers {
-                tally.functions += carriers.count * places.len();
-                tally.examples.extend(
-                    carriers.examples.iter().map(String::as_str).filter(|it| !it.is_empty()),
-                );
+        let mut by_flag: BTreeMap<&str, Vec<Trace>> = BTreeMap::new();
+        flags::hardening_traces(code, world.catalogue)
+            .for_each(|it| by_flag.entry(&it.flag.name).or_default().push(it));
+        for module in places {
+            for (flag, traces) in &by_flag {
+                let fault = Fault::of(Thing::Flag((*flag).to_owned())).at(&module.place);
+                faults.push((fault, (module, traces.clone())));
             }
         }
     }
-    let Some(first) = hardened.first().map(|it: &&DeviceCode| it.format) else { return };
-    let names: BTreeSet<&str> = tallies.keys().map(|(flag, _)| *flag).collect();
-    let message = format!("{} in the device code of {}", listed(names), extent(&hardened, &all));
-    let evidence = tallies.iter().map(|((flag, mark), tally)| describe(flag, *mark, tally));
-    let observation =
-        Observation::about(member, message).inferred().evidence(evidence).modules(&hardened);
-    output.observe(match first {
-        Format::LlvmBitcode => observation,
-        _ => observation.confirmed_by("{module} | grep -aoE '__\\w*_chk\\w*' | sort -u"),
-    });
+    output.report(Topic::about(member), faults, move |hardened| word(hardened, &all));
+}
+
+/// Each item is a module with the traces of one flag.
+fn word(hardened: &[(&DeviceCode, Vec<Trace>)], all: &[&DeviceCode]) -> Wording {
+    let mut tallies: BTreeMap<(&str, Mark), Tally> = BTreeMap::new();
+    for trace in hardened.iter().flat_map(|(_, traces)| traces) {
+        let tally = tallies.entry((&trace.flag.name, trace.mark)).or_default();
+        tally.modules += 1;
+        if let Some(carriers) = trace.carriers {
+            tally.functions += carriers.count;
+            tally
+                .examples
+                .extend(carriers.examples.iter().map(String::as_str).filter(|it| !it.is_empty()));
+        }
+    }
+    let mut modules = Vec::from_iter(hardened.iter().map(|(module, _)| *module));
+    modules.dedup_by_key(|it| &it.place);
+    let flags = listed(BTreeSet::from_iter(tallies.keys().map(|(flag, _)| flag)));
+    let wording = Wording::new(format!("{flags} in the device code of {}", extent(&modules, all)))
+        .inferred()
+        .evidence(tallies.iter().map(|((flag, mark), tally)| describe(flag, *mark, tally)))
+        .with_tools_for(modules[0]);
+    match modules[0].format {
+        Format::LlvmBitcode => wording,
+        _ => wording.confirmed_by("{module} | grep -aoE '__\\w*_chk\\w*' | sort -u"),
+    }
 }
 
 fn describe(flag: &str, mark: Mark, tally: &Tally) -> String {

@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use super::gpu_bitcode_hardening;
 use crate::facts::distinct;
 use crate::formats::logs::command_line::Invocation;
@@ -26,9 +24,9 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
-    let (catalogue, all) = (context.catalogue, member.device_code());
-    let (mut names, mut affected) = (BTreeSet::new(), Vec::new());
+fn check<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
+    let (catalogue, all) = (world.catalogue, member.device_code());
+    let mut faults = Vec::new();
     for (code, places) in distinct(all.iter().copied()) {
         let mut dropped = BTreeSet::new();
         for line in &code.command_lines {
@@ -40,20 +38,25 @@ fn check(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
             // A symbol does not tell which flag left it.
             dropped.retain(|name| code.format.is_module() && *name != trace.flag.name);
         }
-        if !dropped.is_empty() {
-            names.append(&mut dropped);
-            affected.extend(places);
+
+        for module in places {
+            let fault = |flag: &str| Fault::of(Thing::Flag(flag.to_owned())).at(&module.place);
+            faults.extend(dropped.iter().map(|&flag| (fault(flag), (module, flag))));
         }
     }
-    let Some(first) = affected.first().copied() else { return };
-    let extent = share(affected.len(), all.len(), "module");
-    let message = format!("{} on the command line of {extent} of device code", listed(names));
-    let target = first.triple.clone().unwrap_or_else(|| catalogue.targets.processor_of(first));
-    let evidence =
-        format!("options for {target}: {}", flags::recorded(&first.command_lines).join(" "));
-    let observation = Observation::about(member, message).evidence([evidence]).modules(&affected);
-    output.observe(match first.format {
-        Format::LlvmBitcode => observation,
-        _ => observation.confirmed_by("{module} | strings | grep -E -e ' -[fm]'"),
+    output.report(Topic::about(member), faults, move |recorded| {
+        let flags = listed(BTreeSet::from_iter(recorded.iter().map(|(_, flag)| flag)));
+        let places = BTreeSet::from_iter(recorded.iter().map(|(module, _)| &module.place));
+        let (first, extent) = (recorded[0].0, share(places.len(), all.len(), "module"));
+        let target = first.triple.clone().unwrap_or_else(|| catalogue.targets.processor_of(first));
+        let options = flags::recorded(&first.command_lines).join(" ");
+        let wording =
+            Wording::new(format!("{flags} on the command line of {extent} of device code"))
+                .evidence([format!("options for {target}: {options}")])
+                .with_tools_for(first);
+        match first.format {
+            Format::LlvmBitcode => wording,
+            _ => wording.confirmed_by("{module} | strings | grep -E -e ' -[fm]'"),
+        }
     });
 }

@@ -18,23 +18,21 @@ pub const RULE: Rule = Rule {
     confirm: "{module} | llvm-readelf-{llvm} -h - | grep 'ABI Version'\ndpkg-deb -f {deb} Depends",
     references: "https://github.com/llvm/llvm-project/pull/130963",
     run: &[Check::Closure(check)],
-    supplied_by: Some(|context, _, member| {
-        context.catalogue.patterns(List::HipRuntime).matches(member.name())
+    supplied_by: Some(|world, _, member| {
+        world.catalogue.patterns(List::HipRuntime).matches(member.name())
     }),
     prevents_use: true,
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
     let root = closure.root;
-    if !root.is_read() {
-        return;
-    }
+
     let objects = root.code_in(&[Format::AmdCodeObject]);
     let version_of = |object: &DeviceCode| object.amd()?.version;
     let newest = objects.iter().filter_map(|it| version_of(it)).max();
     let required =
-        newest.and_then(|version| Some((version, context.catalogue.targets.hip_for(version)?)));
+        newest.and_then(|version| Some((version, world.catalogue.targets.hip_for(version)?)));
     let is_compressed = |it: &&DeviceCode| {
         it.place.steps.windows(2).any(|steps| {
             matches!(steps, [Step::Decompress(_), Step::Image { .. }])
@@ -48,9 +46,8 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
         return;
     };
     if runtime.is_unmet() {
-        // Reading it records that its version is not known.
-        runtime.binaries();
-        return;
+        // Its version is not known.
+        return runtime.require();
     }
     let has = format!("{} is {}", runtime.name(), runtime.package.version);
     let (what, affected, evidence, needed) = match required {
@@ -58,7 +55,8 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
             if compare_versions(runtime.package.upstream_version(), &format!("{oldest}~"))
                 .is_lt() =>
         {
-            let newer = objects.iter().copied().filter(|it| version_of(it) == newest).collect();
+            let newer: Vec<_> =
+                objects.iter().copied().filter(|it| version_of(it) == newest).collect();
             (
                 format!("code objects of version {version}"),
                 newer,
@@ -71,16 +69,18 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
         }
         _ => return,
     };
-    let message = format!("{} has {what}, which {} cannot load", root.name(), runtime.name());
-    output.observe(
-        Observation::new(vec![root.into(), runtime.into()], message)
-            .key(stem(root.name()))
+
+    let topic =
+        Topic::new(vec![root.into(), runtime.into()]).key(stem(root.name())).in_closure(closure);
+    let fault = Fault::of(Thing::Runtime(needed)).with(runtime.name());
+    let (faults, count) =
+        (affected.into_iter().map(|it| (fault.clone().at(&it.place), it)), objects.len());
+    output.report(topic, faults, move |affected| {
+        Wording::new(format!("{} has {what}, which {} cannot load", root.name(), runtime.name()))
             .evidence([
-                format!("this concerns {}", share(affected.len(), objects.len(), "code object")),
-                evidence,
+                &format!("this concerns {}", share(affected.len(), count, "code object")),
+                &evidence,
             ])
-            .text(needed)
-            .in_closure(closure)
-            .modules(&affected),
-    );
+            .with_tools_for(affected[0])
+    });
 }

@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check(_: &RuleContext, member: &Member, output: &mut RuleOutput) {
+fn check<'a>(_: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
     let mut files = member.code_in(&[Format::AmdCodeObject]);
     files.retain(|object| object.place.steps.is_empty());
     if files.is_empty() || !member.has_symbols() {
@@ -27,16 +27,17 @@ fn check(_: &RuleContext, member: &Member, output: &mut RuleOutput) {
     let is_stripped = |object: &&DeviceCode| {
         object.amd().is_some_and(|it| it.is_stripped && it.version.is_some())
     };
-    let stripped = Vec::from_iter(files.iter().copied().filter(is_stripped));
-    if !stripped.is_empty() {
-        let message = format!(
-            "no symbol table in {}",
-            share(stripped.len(), files.len(), "code object file")
-        );
-        output.observe(
-            Observation::about(member, message)
-                .evidence(["the section headers list no .symtab"])
-                .modules(&stripped),
-        );
-    }
+
+    let (count, stripped) = (files.len(), files.into_iter().filter(is_stripped));
+    output.report(
+        Topic::about(member),
+        stripped.map(|it| (Fault::of_package().at(&it.place), it)),
+        move |stripped| {
+            Wording::new(format!(
+                "no symbol table in {}",
+                share(stripped.len(), count, "code object file")
+            ))
+            .evidence(["the section headers list no .symtab"])
+        },
+    );
 }

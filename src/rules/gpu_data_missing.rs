@@ -18,37 +18,39 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
     let root = closure.root;
     let keeps_data =
-        |path: &str| context.catalogue.gpu_data.iter().any(|data| data.named_in.matches(path));
-    if !root.is_read() || !root.files().any(keeps_data) {
+        |path: &str| world.catalogue.gpu_data.iter().any(|data| data.named_in.matches(path));
+    if !root.files().any(keeps_data) {
         return;
     }
     for (path, code) in closure.code_by_file(root) {
         let Some(library) = path.and_then(|path| root.binary(path)) else { continue };
         let (built, serving) = (closure.targets_of(&code), closure.serving());
         for (data, gpus) in closure.data_of(root, library) {
-            let lacking =
-                Vec::from_iter(built.iter().flat_map(|target| serving.unserved(target, &gpus)));
-            let Some(first) = lacking.first() else { continue };
-            let message =
-                format!("{} has code for {}, and no {}", root.name(), listed(&lacking), data.name);
+            let lacking = built.iter().flat_map(|target| serving.unserved(target, &gpus));
+            let faults = Vec::from_iter(lacking.map(|gpu| {
+                let sample = code
+                    .iter()
+                    .find(|it| world.catalogue.targets.processor_of(it) == gpu.processor);
+                (
+                    Fault::of(Thing::Gpu(gpu.to_string())).in_file(&library.path),
+                    (gpu, sample.map(|it| &it.place)),
+                )
+            }));
             let has = if gpus.is_empty() { "no GPU".to_owned() } else { listed(&gpus) };
-            output.observe(
-                Observation::new(root_and(closure, |it| it.has_source_of(root)), message)
-                    .key(format!("{} {}", stem(root.name()), data.name))
-                    .items(&lacking)
+            let topic = Topic::new(root_and(closure, |it| it.has_source_of(root)))
+                .key(format!("{} {}", stem(root.name()), data.name))
+                .in_closure(closure);
+            output.report(topic, faults, move |lacking| {
+                let (gpus, (first, sample)) =
+                    (listed(lacking.iter().map(|(gpu, _)| gpu)), &lacking[0]);
+                Wording::new(format!("{} has code for {gpus}, and no {}", root.name(), data.name))
                     .evidence([format!("it has {} for {has}", data.name)])
-                    .in_closure(closure)
                     .text(&first.processor)
-                    .modules(&Vec::from_iter(
-                        code.iter().copied().find(|it| {
-                            context.catalogue.targets.processor_of(it) == first.processor
-                        }),
-                    ))
-                    .files([&library.path]),
-            );
+                    .in_place(sample.cloned())
+            });
         }
     }
 }

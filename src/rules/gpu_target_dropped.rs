@@ -1,7 +1,4 @@
-use std::collections::BTreeSet;
-
 use super::prelude::*;
-use crate::facts::Place;
 
 pub const RULE: Rule = Rule {
     id: "gpu-target-dropped",
@@ -22,45 +19,39 @@ pub const RULE: Rule = Rule {
 };
 
 fn check<'a>(
-    context: &RuleContext<'a>,
-    upload: &Upload<'a>,
-    pair: &Pair<'a>,
-    output: &mut RuleOutput,
+    world: &World<'a>,
+    upload: &'a Upload<'a>,
+    pair: &'a Pair<'a>,
+    output: &mut Output<'a>,
 ) {
     let Some(old) = pair.changed() else { return };
     let Some((amd, nvidia)) =
-        context.ledger.certain(|| (upload.lost_gpus(pair), lost_nvidia_gpus(upload, old)))
+        world.ledger.certain(|| (upload.lost_gpus(pair), lost_nvidia_gpus(upload, old)))
     else {
         return;
     };
-    let gpus = Vec::from_iter(amd.keys().map(ToString::to_string).chain(nvidia));
-    if gpus.is_empty() {
-        return;
-    }
-    let file = amd.values().flatten().next().copied();
-    let sample = |member: &'a Member<'a>| -> Option<Place> {
-        let code = member.code_in(&[Format::AmdCodeObject]);
-        code.iter()
-            .find(|it| Some(it.place.path.as_str()) == file)
-            .or(code.first())
-            .map(|it| it.place.clone())
-    };
-    let mut observation = Observation::about(
-        pair.subject,
-        format!("{} no longer has code for {}", pair.name(), listed(&gpus)),
-    )
-    .key(stem(old.name()))
-    .breaks(Some(format!("no longer has code for {}", listed(&gpus))))
-    .evidence([format!(
-        "{} {} has it{}",
-        old.name(),
-        old.package.version,
-        file.map(|it| format!(" in {}", file_name(it))).unwrap_or_default()
-    )])
-    .items(gpus)
-    .against(old, sample(old));
-    observation.sample.place = sample(pair.subject);
-    output.observe(observation);
+
+    let lost = amd
+        .into_iter()
+        .map(|(gpu, file)| (gpu.to_string(), file))
+        .chain(nvidia.into_iter().map(|gpu| (gpu, None)));
+    let faults = lost.map(|(gpu, file)| (Fault::of(Thing::Gpu(gpu.clone())), (gpu, file)));
+    output.report(Topic::of_pair(pair).key(stem(old.name())), faults, move |lost| {
+        let (gpus, file) =
+            (listed(lost.iter().map(|(gpu, _)| gpu)), lost.iter().find_map(|(_, file)| *file));
+        let sample = |member: &Member| {
+            let mut code =
+                member.known_contents().code.iter().filter(|it| it.format == Format::AmdCodeObject);
+            let in_file = code.clone().find(|it| Some(it.place.path.as_str()) == file);
+            in_file.or(code.next()).map(|it| it.place.clone())
+        };
+        let place = file.map(|it| format!(" in {}", file_name(it))).unwrap_or_default();
+        Wording::new(format!("{} no longer has code for {gpus}", pair.name()))
+            .breaks(format!("no longer has code for {gpus}"))
+            .evidence([format!("{} {} has it{place}", old.name(), old.package.version)])
+            .in_place(sample(pair.subject))
+            .against(old, sample(old))
+    });
 }
 
 /// The format, the number and the letter of each NVIDIA target.

@@ -1,6 +1,6 @@
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::prelude::*;
+use crate::policy::Target;
+use crate::resolve::gpus::Supplier;
 
 pub const RULE: Rule = Rule {
     id: "gpu-target-gap",
@@ -25,59 +25,55 @@ fn has_code(member: &Member) -> bool {
     !member.code_in(&[Format::AmdCodeObject]).is_empty()
 }
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
-    let (root, targets) = (closure.root, &context.catalogue.targets);
-    if !root.is_read() || !has_code(root) || !(root.is_subject || context.is_for_gpus(closure)) {
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
+    let (root, targets) = (closure.root, &world.catalogue.targets);
+    if !has_code(root) || !(root.is_subject || world.judges_loading(closure)) {
         return;
     }
     let serving = closure.serving();
-    let mut gaps = BTreeMap::new();
+
+    // By the index of the package that lacks the code.
+    let mut gaps: BTreeMap<usize, (Supplier, Vec<_>)> = BTreeMap::new();
     for (path, code) in closure.code_by_file(root) {
-        let own = closure.targets_of(&code);
+        let mut samples = BTreeMap::new();
+        code.into_iter().for_each(|it| _ = samples.entry(targets.target_of(it)).or_insert(it));
         for supplier in closure.suppliers(path) {
-            let lacking = BTreeSet::from_iter(
-                own.iter().flat_map(|target| serving.unserved(target, &supplier.targets)),
-            );
+            let holder = supplier.file.member;
             // Loose code objects may be for any file of their package, and so say nothing of its libraries.
-            if lacking.is_empty() || (path.is_none() && supplier.file.member.index == root.index) {
+            if path.is_none() && holder.index == root.index {
                 continue;
             }
-            let sample = code
-                .iter()
-                .copied()
-                .find(|it| !serving.unserved(&targets.target_of(it), &supplier.targets).is_empty());
-            let (_, all, samples) = gaps.entry(supplier.file.member.index).or_insert((
-                supplier,
-                BTreeSet::new(),
-                Vec::new(),
-            ));
-            all.extend(lacking);
-            samples.extend(sample);
+            let mut faults = Vec::new();
+            for (target, &sample) in &samples {
+                for gpu in serving.unserved(target, &supplier.targets) {
+                    let fault = Fault::of(Thing::Gpu(gpu.to_string()))
+                        .in_file(&sample.place.path)
+                        .with(holder.name());
+                    faults.push((fault, (gpu, sample)));
+                }
+            }
+            if !faults.is_empty() {
+                gaps.entry(holder.index).or_insert((supplier, Vec::new())).1.extend(faults);
+            }
         }
     }
-    for (supplier, lacking, samples) in gaps.into_values() {
-        let (holder, names) = (supplier.file.member, listed(&lacking));
-        let name =
-            if holder.index == root.index { file_name(supplier.file.path) } else { holder.name() };
-        output.observe(
-            Observation::new(
-                vec![root.into(), holder.into()],
-                format!("{} has code for {names}, and {name} has none", root.name()),
-            )
+    for (supplier, faults) in gaps.into_values() {
+        let holder = supplier.file.member;
+        let topic = Topic::new(vec![root.into(), holder.into()])
             .key(format!("{} {}", stem(root.name()), stem(holder.name())))
-            .items(lacking.iter().map(|gpu| format!("{gpu} in {}", stem(holder.name()))))
-            .breaks(Some(format!(
-                "may fail on {}, for which {name} has no code",
-                abridged(&lacking, 3)
-            )))
-            .evidence([format!(
-                "{} has code for {}",
-                file_name(supplier.file.path),
-                listed(&supplier.targets)
-            )])
-            .in_closure(closure)
-            .against(holder, Some(supplier.sample.clone()))
-            .modules(&samples),
-        );
+            .in_closure(closure);
+        output.report(topic, faults, move |lacking| word(root, &supplier, lacking));
     }
+}
+
+/// Each GPU comes with a code object of the root that runs there.
+fn word(root: &Member, supplier: &Supplier, lacking: &[(Target, &DeviceCode)]) -> Wording {
+    let (holder, library) = (supplier.file.member, file_name(supplier.file.path));
+    let name = if holder.index == root.index { library } else { holder.name() };
+    let gpus = BTreeSet::from_iter(lacking.iter().map(|(gpu, _)| gpu));
+    Wording::new(format!("{} has code for {}, and {name} has none", root.name(), listed(&gpus)))
+        .breaks(format!("may fail on {}, for which {name} has no code", abridged(&gpus, 3)))
+        .evidence([format!("{library} has code for {}", listed(&supplier.targets))])
+        .in_place(Some(lacking[0].1.place.clone()))
+        .against(holder, Some(supplier.sample.clone()))
 }

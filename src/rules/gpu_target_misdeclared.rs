@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use crate::policy::Target;
 
 use super::prelude::*;
@@ -21,10 +19,10 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
+fn check<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
     let Some(declared) = &member.package.declared_gpus else { return };
-    let (targets, serving) = (&context.catalogue.targets, context.catalogue.targets.serving(None));
-    let is_whole = context.ledger.certain(|| member.code_in(&[Format::AmdCodeObject])).is_some();
+    let (targets, serving) = (&world.catalogue.targets, world.catalogue.targets.serving(None));
+    let is_whole = world.ledger.certain(|| member.code_in(&[Format::AmdCodeObject])).is_some();
     let objects = member.code_in(&[Format::AmdCodeObject]);
     let built =
         BTreeSet::from_iter(objects.iter().map(|it| Target::named(&targets.processor_of(it))));
@@ -40,27 +38,43 @@ fn check(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
                 || targets.members(&gpu.processor).contains(&code.processor)
         })
     };
-    let promised =
-        listed(declared.iter().filter(|_| is_whole).flat_map(|it| serving.unserved(it, &built)));
-    let undeclared = listed(built.iter().filter(|it| !is_declared(it)));
-    let faults = [
-        (&promised, format!("declares {promised} without code for it")),
-        (&undeclared, format!("has undeclared code for {undeclared}")),
-    ];
-    let message = joined(
-        faults.into_iter().filter(|(names, _)| !names.is_empty()).map(|(_, fault)| fault),
-        ", and ",
+
+    let Some(first) = objects.first() else { return };
+    let promised = declared.iter().filter(|_| is_whole).flat_map(|it| serving.unserved(it, &built));
+    let undeclared = built.iter().filter(|it| !is_declared(it)).cloned();
+    let all = promised.map(Mismatch::Promised).chain(undeclared.map(Mismatch::Undeclared));
+    let faults = Vec::from_iter(all.map(|it| {
+        let (Mismatch::Promised(gpu) | Mismatch::Undeclared(gpu)) = &it;
+        (Fault::of(Thing::Gpu(gpu.to_string())).in_file(&first.place.path), it)
+    }));
+    let (evidence, sample) = (
+        [format!("declared: {}", listed(&declared)), format!("built: {}", listed(&built))],
+        &first.place,
     );
-    if !built.is_empty() && !message.is_empty() {
-        let evidence =
-            [format!("declared: {}", listed(&declared)), format!("built: {}", listed(&built))];
-        let gpus = [promised, undeclared].join(", ");
-        let gpus = gpus.split(", ").filter(|it| !it.is_empty());
-        output.observe(
-            Observation::about(member, message)
-                .items(gpus)
-                .evidence(evidence)
-                .modules(&objects[..1]),
-        );
+    output.report(Topic::about(member), faults, move |all| {
+        Wording::new(message(all)).evidence(&evidence).in_place(Some(sample.clone()))
+    });
+}
+
+#[derive(Clone)]
+enum Mismatch {
+    /// The field names it, and no code runs there.
+    Promised(Target),
+    Undeclared(Target),
+}
+
+fn message(all: &[Mismatch]) -> String {
+    let (mut promised, mut undeclared) = (Vec::new(), Vec::new());
+    for mismatch in all {
+        match mismatch {
+            Mismatch::Promised(gpu) => promised.push(gpu),
+            Mismatch::Undeclared(gpu) => undeclared.push(gpu),
+        }
     }
+    let parts = [
+        (!promised.is_empty())
+            .then(|| format!("declares {} without code for it", listed(promised))),
+        (!undeclared.is_empty()).then(|| format!("has undeclared code for {}", listed(undeclared))),
+    ];
+    joined(parts.into_iter().flatten(), ", and ")
 }

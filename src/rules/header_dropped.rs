@@ -19,17 +19,14 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(_: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
-    let mut missing = closure.lost_headers(Text::Include);
-    let severity = missing.is_empty().then_some(Severity::Warning);
-    missing.extend(closure.lost_headers(Text::ConditionalInclude));
-    if !missing.is_empty() {
-        let observation = unresolved::observation(
-            closure,
-            vec![closure.root.into()],
-            "has headers that cannot include",
-            &missing,
-        );
-        output.observe(observation.severity(severity));
-    }
+fn check<'a>(_: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
+    let root = closure.root;
+    let missing = [Text::Include, Text::ConditionalInclude]
+        .into_iter()
+        .flat_map(|kind| closure.lost_headers(kind));
+    output.report(
+        unresolved::topic(closure),
+        missing.map(unresolved::warning_unless_certain),
+        move |missing| unresolved::wording(root, "has headers that cannot include", missing),
+    );
 }

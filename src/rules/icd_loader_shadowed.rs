@@ -1,5 +1,4 @@
 use super::prelude::*;
-use crate::facts::is_linker_search_list;
 
 pub const RULE: Rule = Rule {
     id: "icd-loader-shadowed",
@@ -19,42 +18,9 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-const LOADER: &str = "libOpenCL.so.1";
-
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
-    let root = closure.root;
-    let Some(own) = context.catalogue.targets.architectures.get(closure.architecture) else {
-        return;
-    };
-    if !root.is_subject || root.package.provides().any(|it| it.name() == "libopencl1") {
-        return;
-    }
-    let system_list = format!("{}.conf", own.multiarch);
-    for list in root
-        .files()
-        .filter(|path| is_linker_search_list(path) && file_name(path) < system_list.as_str())
-    {
-        let lines = root.text(list).into_iter().flat_map(str::lines);
-        for directory in lines.filter_map(|it| it.split('#').next()?.trim().strip_prefix('/')) {
-            let (directory, is_likely) =
-                (directory.trim_end_matches('/'), |it: &Member| it.has_source_of(root));
-            if !directory.ends_with(&format!("lib/{}", own.multiarch))
-                && let Some(file) =
-                    closure.file(&format!("{directory}/{LOADER}"), Scope::Stack, is_likely).found()
-            {
-                output.observe(
-                    Observation::about(
-                        root,
-                        format!("{} puts its own {LOADER} before the system's", root.name()),
-                    )
-                    .evidence([format!(
-                        "{} names /{directory}, where {} has it",
-                        file_name(list),
-                        file.member.name()
-                    )])
-                    .files([list]),
-                );
-            }
-        }
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
+    if closure.root.package.provides().all(|it| it.name() != "libopencl1") {
+        let loader = world.catalogue.patterns(List::IcdLoader);
+        super::library_shadowed::report(closure, |soname| loader.matches(soname), output);
     }
 }

@@ -21,42 +21,37 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, member: &'a Member<'a>, output: &mut RuleOutput) {
+fn check<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
     let (package, name) = (&member.package, member.name());
     let icds = Vec::from_iter(member.paths().filter(|path| is_registered_icd(path)));
     let is_provider = package.provides().any(|it| it.name() == ICD);
     // Several drivers may share a package that has only the file.
     let is_shared = || package.dependencies().next().is_none() && member.binaries().is_empty();
-    let providers =
-        context.stack.graph.having(ICD).iter().map(|&it| context.stack.graph.packages[it]);
+    let providers = world.stack.graph.having(ICD).iter().map(|&it| world.stack.graph.packages[it]);
     if !icds.is_empty()
         && !is_provider
         && !is_shared()
         && providers.flat_map(|it| it.depends_on()).all(|it| it.name() != name)
     {
-        output.observe(
-            Observation::about(
-                member,
-                format!("{name} is an OpenCL driver and does not provide {ICD}"),
-            )
-            .key("provides")
-            .evidence(icds.iter().map(|path| format!("it ships /{path}")))
-            .fix(Some(format!("Add `Provides: {ICD}`.")))
-            .files(&icds),
+        output.report_alike(
+            Topic::about(member).key("provides"),
+            Fault::of(Thing::Field(format!("Provides: {ICD}"))).in_each(&icds),
+            Wording::new(format!("{name} is an OpenCL driver and does not provide {ICD}"))
+                .evidence(icds.iter().map(|path| format!("it ships /{path}")))
+                .fix(format!("Add `Provides: {ICD}`.")),
         );
     }
+
     for dependency in package.dependencies().filter(|_| is_provider || !icds.is_empty()) {
         let is_real = |name: &str| name.ends_with("-libopencl1");
         if dependency.alternatives.iter().all(|it| is_real(it.name())) {
             let loader = dependency.alternatives[0].name();
-            output.observe(
-                Observation::about(
-                    member,
-                    format!("{name} accepts no other ICD loader than {loader}"),
-                )
-                .key("loader")
-                .evidence([format!("it depends on `{dependency}`")])
-                .fix(Some(format!("Depend on `{loader} | libopencl1`."))),
+            output.report_alike(
+                Topic::about(member).key("loader"),
+                [Fault::of(Thing::Dependency(loader.to_owned()))],
+                Wording::new(format!("{name} accepts no other ICD loader than {loader}"))
+                    .evidence([format!("it depends on `{dependency}`")])
+                    .fix(format!("Depend on `{loader} | libopencl1`.")),
             );
         }
     }

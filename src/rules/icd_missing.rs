@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(_: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
+fn check<'a>(_: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
     let root = closure.root;
     let supplies = |member: &Member| member.has_source_of(root);
     if root.package.provides().any(|it| it.name() == ICD)
@@ -35,12 +35,11 @@ fn check<'a>(_: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput
             .is_missing()
     {
         let message = format!("{} provides {ICD} and comes with no .icd file", root.name());
-        let observation =
-            Observation::new(root_and(closure, supplies), message).key(stem(root.name()));
-        output.observe(
-            observation
-                .evidence(["nothing that it pulls in ships /etc/OpenCL/vendors/*.icd"])
-                .in_closure(closure),
+        output.report_alike(
+            Topic::new(root_and(closure, supplies)).key(stem(root.name())).in_closure(closure),
+            [Fault::of_package()],
+            Wording::new(message)
+                .evidence(["nothing that it pulls in ships /etc/OpenCL/vendors/*.icd"]),
         );
     }
 }

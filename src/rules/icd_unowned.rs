@@ -17,12 +17,14 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check(icd: &IcdFile, output: &mut RuleOutput) {
+fn check<'a>(icd: &'a IcdFile, output: &mut Output<'a>) {
     if icd.owner.is_none() {
-        let observation =
-            Observation::new(vec![icd.into()], format!("no package owns /{}", icd.path));
-        output.observe(
-            observation.evidence([format!("it names {}", icd.library)]).in_system_file(&icd.path),
+        output.report_alike(
+            Topic::new(vec![icd.into()]),
+            [Fault::of_file(&icd.path)],
+            Wording::new(format!("no package owns /{}", icd.path))
+                .evidence([format!("it names {}", icd.library)])
+                .in_place(Some(Place::of(format!("/{}", icd.path)))),
         );
     }
 }

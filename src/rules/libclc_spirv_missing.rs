@@ -21,9 +21,9 @@ pub const RULE: Rule = Rule {
 };
 
 /// The files that open libclc's SPIR-V, each with the paths that it names.
-pub fn users<'a>(context: &RuleContext, member: &Member<'a>) -> Vec<(&'a Binary, Vec<&'a str>)> {
-    let rusticl = context.catalogue.patterns(List::RusticlLibrary);
-    let spirv = context.catalogue.patterns(List::LibclcSpirv);
+pub fn users<'a>(world: &World, member: &Member<'a>) -> Vec<(&'a Binary, Vec<&'a str>)> {
+    let rusticl = world.catalogue.patterns(List::RusticlLibrary);
+    let spirv = world.catalogue.patterns(List::LibclcSpirv);
     let files =
         member.files().filter(|path| rusticl.matches(path)).filter_map(|path| member.binary(path));
     let named = files.map(|it| {
@@ -32,13 +32,13 @@ pub fn users<'a>(context: &RuleContext, member: &Member<'a>) -> Vec<(&'a Binary,
     named.filter(|(_, paths)| !paths.is_empty()).collect()
 }
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
     let (root, supplies) = (closure.root, |member: &Member| member.is(Role::DeviceLibrary));
     if !root.reads_bitcode() {
         return;
     }
-    for (rusticl, paths) in users(context, root) {
-        if !context
+    for (rusticl, paths) in users(world, root) {
+        if !world
             .ledger
             .search(|| paths.iter().find_map(|it| closure.file(it, Scope::Stack, supplies).found()))
             .is_missing()
@@ -49,17 +49,15 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
             root.known_major().map_or("libclc".to_owned(), |major| format!("libclc-{major}"));
         let involved = root_and(closure, supplies);
         let fix = (involved.len() == 1).then(|| format!("Add {libclc} to Depends."));
-        output.observe(
-            Observation::new(
-                involved,
-                format!("nothing that {} pulls in ships libclc's SPIR-V", root.name()),
-            )
-            .key(stem(root.name()))
-            .inferred()
-            .evidence(paths.iter().map(|path| format!("{} names {path}", file_name(&rusticl.path))))
-            .fix(fix)
-            .in_closure(closure)
-            .files([&rusticl.path]),
+        output.report_alike(
+            Topic::new(involved).key(stem(root.name())).in_closure(closure),
+            [Fault::of_file(&rusticl.path)],
+            Wording::new(format!("nothing that {} pulls in ships libclc's SPIR-V", root.name()))
+                .inferred()
+                .evidence(
+                    paths.iter().map(|path| format!("{} names {path}", file_name(&rusticl.path))),
+                )
+                .fix(fix),
         );
     }
 }

@@ -23,38 +23,40 @@ pub const RULE: Rule = Rule {
 
 const FIRST_REFUSING_GLIBC: &str = "2.41~";
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
     let root = closure.root;
-    if !root.is_subject || !context.is_for_gpus(closure) {
+    if !root.is_subject || !world.judges_loading(closure) {
         return;
     }
     let asks = |binary: &&Binary| {
         let mark = binary.elf.loading.as_ref().and_then(|loading| loading.executable_stack);
         binary.elf.is_library
-            && context.catalogue.targets.has_executable_stack(closure.architecture, mark)
+            && world.catalogue.targets.has_executable_stack(closure.architecture, mark)
     };
     let libraries = Vec::from_iter(root.loadable_binaries().filter(asks));
     if libraries.is_empty() {
         return;
     }
     // Drivers are loaded with dlopen. Another library may only ever be linked.
-    let is_in_driver = root.role.is_some() || context.owner_of(closure).is_some();
-    let libc = context.stack.packages().iter().filter(|_| is_in_driver).find(|it| {
-        context.catalogue.patterns(List::Libc).matches(it.name())
+    let is_in_driver = root.role.is_some() || world.owner_of(closure).is_some();
+    let libc = world.stack.packages().iter().filter(|_| is_in_driver).find(|it| {
+        world.catalogue.patterns(List::Libc).matches(it.name())
             && it.is_on(closure.architecture)
             && compare_versions(&it.package.version, FIRST_REFUSING_GLIBC).is_ge()
     });
-    output.observe(
-        Observation::about(root, "asks for an executable stack")
-            .severity(libc.map(|_| Severity::Error))
+
+    let faults = libraries
+        .into_iter()
+        .map(|it| (Fault::of_file(&it.path).severity(libc.map(|_| Severity::Error)), it));
+    output.report(Topic::about(root), faults, move |libraries| {
+        Wording::new("asks for an executable stack")
             .evidence(
                 libraries
                     .iter()
                     .map(|it| format!("the program headers of {}", file_name(&it.path))),
             )
-            .evidence(libc.map(|libc| {
-                format!("{} {} refuses to dlopen it", libc.name(), libc.package.version)
-            }))
-            .files(libraries.iter().map(|library| &library.path)),
-    );
+            .evidence(
+                libc.map(|it| format!("{} {} refuses to dlopen it", it.name(), it.package.version)),
+            )
+    });
 }

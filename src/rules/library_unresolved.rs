@@ -1,4 +1,5 @@
 use super::unresolved;
+use crate::resolve::Unresolved;
 
 use super::prelude::*;
 
@@ -18,39 +19,48 @@ pub const RULE: Rule = Rule {
     confirm: "grep -aoF -e {text} {file}\nreadelf -d {file} | grep -E 'NEEDED|PATH'\ndpkg-deb -f {deb} Depends",
     references: "ld.so(8)",
     run: &[Check::Closure(check)],
-    supplied_by: Some(|context, closure, member| {
-        !context.catalogue.is_llvm_library(member.name())
+    supplied_by: Some(|world, closure, member| {
+        !world.catalogue.is_llvm_library(member.name())
             && unresolved::supplies_libraries(closure, member)
     }),
     prevents_use: true,
-    is_for_gpus: true,
+    spares_other_packages: true,
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
-    if !context.follows_references(closure) {
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
+    if !world.follows_references(closure) {
         return;
     }
+
+    let root = closure.root;
     let (certain, probed): (Vec<_>, Vec<_>) =
         closure.unresolved(Kind::Library).into_iter().partition(|it| it.reference.is_certain);
-    for missing in [certain, probed].iter().filter(|missing| !missing.is_empty()) {
-        let is_at_fault = |member: &Member| {
-            missing.iter().any(|it| it.cause.member().is_some_and(|it| it.index == member.index))
-        };
-        let observation = unresolved::observation(
-            closure,
-            root_and(closure, is_at_fault),
-            "cannot load",
-            missing,
-        );
-        let names = listed(&observation.items);
-        output.observe(match missing[0].reference.is_certain {
-            true => observation.breaks(Some(format!("fails to load {names}"))),
-            false => observation
-                .key(format!("{} dlopen", stem(closure.root.name())))
-                .severity(Some(Severity::Warning))
-                .breaks(Some(format!("does not depend on {names}, which it loads with dlopen")))
-                .inferred(),
-        });
-    }
+    let names = |missing: &[Unresolved]| {
+        listed(BTreeSet::from_iter(missing.iter().map(|it| &it.reference.name)))
+    };
+
+    let topic = unresolved::topic_with_suppliers(closure, &certain);
+    output.report(
+        topic,
+        certain.into_iter().map(unresolved::warning_unless_certain),
+        move |missing| {
+            unresolved::wording(root, "cannot load", missing)
+                .breaks(format!("fails to load {}", names(missing)))
+        },
+    );
+    let topic = unresolved::topic_with_suppliers(closure, &probed)
+        .key(format!("{} dlopen", stem(root.name())));
+    output.report(
+        topic,
+        probed.into_iter().map(unresolved::warning_unless_certain),
+        move |missing| {
+            unresolved::wording(root, "cannot load", missing)
+                .breaks(format!(
+                    "does not depend on {}, which it loads with dlopen",
+                    names(missing)
+                ))
+                .inferred()
+        },
+    );
 }

@@ -1,6 +1,6 @@
 use super::prelude::*;
 use super::unresolved;
-use crate::resolve::Cause;
+use crate::system::search_paths::asked_for_as;
 
 pub const RULE: Rule = Rule {
     id: "link-dangling",
@@ -8,50 +8,49 @@ pub const RULE: Rule = Rule {
     summary: "a link leads nowhere",
     breaks: "ships a dangling link",
     checks: "A link of a GPU package, outside its documentation, leads to nothing in its closure, and neither ldconfig \
-        nor an alternative repairs it. It is an error if a library or an ICD is loaded through it, and \
-        otherwise info if Recommends or Suggests bring the target. Links to bitcode belong to `bitcode-link-dangling`.",
+        nor an alternative repairs it. It is an error if a library or an ICD is loaded through it, or if it is new and where the linker, the \
+        compiler or a shell looks. It is info if Recommends or Suggests bring the target. Links to bitcode belong to `bitcode-link-dangling`.",
     harm: "Whatever opens the link fails, unless another package happens to be installed.",
     seen: "Seen in chroots with only Depends installed.",
     fix: "Install the link's target, or correct or drop the link.",
     confirm: "ls -l {file}\ndpkg-deb -f {deb} Depends",
     references: "symlink(7)",
     run: &[Check::Closure(check)],
-    is_for_gpus: true,
+    spares_other_packages: true,
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
     let root = closure.root;
-    if closure.is_judged_in_full() && context.follows_references(closure) {
-        let (loaded, others): (Vec<_>, Vec<_>) =
-            closure.unresolved(Kind::Link).into_iter().partition(|it| it.reference.is_certain);
-        if !loaded.is_empty() {
-            let observation = unresolved::observation(
-                closure,
-                vec![root.into()],
-                "has dangling links to libraries:",
-                &loaded,
-            );
-            output.observe(
-                observation
-                    .key("library")
-                    .severity(Some(Severity::Error))
-                    .breaks(Some("its library cannot be loaded".to_owned())),
-            );
-        }
-        let is_optional = |it: &crate::resolve::Unresolved| matches!(&it.cause, Cause::NotDependedOn(owner) if root.package.suggests(owner));
-        if !others.is_empty() {
-            let severity = others.iter().all(is_optional).then_some(Severity::Info);
-            let first = others[0].reference.file;
-            let headline = match others.len() {
-                1 => format!("ships the dangling link /{first}"),
-                count => format!("ships {count} dangling links, such as /{first}"),
-            };
-            output.observe(
-                unresolved::observation(closure, vec![root.into()], "has dangling links:", &others)
-                    .severity(severity)
-                    .breaks(Some(headline)),
-            );
-        }
+
+    if !closure.is_judged_in_full() || !world.follows_references(closure) {
+        return;
     }
+    let (loaded, others): (Vec<_>, Vec<_>) =
+        closure.unresolved(Kind::Link).into_iter().partition(|it| it.reference.is_certain);
+
+    let faults =
+        loaded.into_iter().map(|it| (unresolved::fault(&it).severity(Some(Severity::Error)), it));
+    output.report(unresolved::topic(closure).key("library"), faults, move |links| {
+        unresolved::wording(root, "has dangling links to libraries:", links)
+            .breaks("its library cannot be loaded")
+    });
+
+    let faults = others.into_iter().map(|it| {
+        let is_optional = unresolved::is_recommended(root, &it);
+        let is_asked_for = asked_for_as(it.reference.file).is_some();
+        (
+            unresolved::fault(&it)
+                .severity(is_optional.then_some(Severity::Info))
+                .certain_to_fail(is_asked_for && !is_optional),
+            it,
+        )
+    });
+    output.report(unresolved::topic(closure), faults, move |links| {
+        let first = links[0].reference.file;
+        unresolved::wording(root, "has dangling links:", links).breaks(match links.len() {
+            1 => format!("ships the dangling link /{first}"),
+            count => format!("ships {count} dangling links, such as /{first}"),
+        })
+    });
 }

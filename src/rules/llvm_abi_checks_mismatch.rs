@@ -1,5 +1,3 @@
-use std::collections::BTreeMap;
-
 use crate::scan::probes::{ABI_CHECKS_OFF, ABI_CHECKS_ON, abi_checks};
 
 use super::prelude::*;
@@ -26,7 +24,7 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
     let root = closure.root;
     let imports =
         |binary: &Binary| [ABI_CHECKS_ON, ABI_CHECKS_OFF].map(|it| binary.elf.imports.contains(it));
@@ -41,16 +39,17 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
             Library::Found(file) => {
                 Some((file.member, abi_checks(file.member.binary(file.path)?)?))
             }
-            Library::InUnread(member) if context.catalogue.is_libllvm(member.name()) => {
-                member.binaries().first().and(None)
+            Library::InUnread(member) if world.catalogue.is_libllvm(member.name()) => {
+                member.require();
+                None
             }
             _ => None,
         };
         let libraries = closure.needed(&linking, object).filter(|(name, _)| {
-            wants_on != wants_off && context.catalogue.llvm_library(name).is_some()
+            wants_on != wants_off && world.catalogue.llvm_library(name).is_some()
         });
         if let Answer::Found((supplier, on)) =
-            context.ledger.search(|| libraries.filter_map(|(_, it)| checks_of(it())).next())
+            world.ledger.search(|| libraries.filter_map(|(_, it)| checks_of(it())).next())
             && on != wants_on
         {
             clashes
@@ -71,8 +70,12 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
             format!("{} imports llvm::{imported}ABIBreakingChecks", root.name()),
             format!("{} defines llvm::{defined}ABIBreakingChecks", supplier.name()),
         ];
-        let observation =
-            Observation::new(vec![root.into(), supplier.into()], message).key(stem(root.name()));
-        output.observe(observation.evidence(evidence).in_closure(closure).files(paths));
+        output.report_alike(
+            Topic::new(vec![root.into(), supplier.into()])
+                .key(stem(root.name()))
+                .in_closure(closure),
+            Fault::of_package().with(supplier.name()).in_each(paths),
+            Wording::new(message).evidence(evidence),
+        );
     }
 }

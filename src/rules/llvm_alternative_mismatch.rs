@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use super::prelude::*;
 use crate::formats::packaging::relations::Alternative;
 use crate::scan::probes;
@@ -24,8 +22,8 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check_package(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
-    if member.is(Role::Toolchain) || context.stack.is_built_with_llvm_itself(member) {
+fn check_package<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
+    if member.is(Role::Toolchain) || world.stack.is_built_with_llvm_itself(member) {
         return;
     }
     for dependency in member.package.dependencies().filter(|it| it.alternatives.len() > 1) {
@@ -34,26 +32,26 @@ fn check_package(context: &RuleContext, member: &Member, output: &mut RuleOutput
         let runs_it = |binary| {
             member.found(binary, probes::TOOL_NAMES, "the names of programs").any(|it| it == first)
         };
-        if context.catalogue.major_of_package(first).is_some()
+        if world.catalogue.major_of_package(first).is_some()
             && let Some(message) = member
                 .major()
-                .and_then(|own| mismatch(&alternatives, &[own].into(), context.catalogue))
+                .and_then(|own| mismatch(&alternatives, &[own].into(), world.catalogue))
             && !member.binaries().iter().any(runs_it)
         {
-            output.observe(
-                Observation::about(member, message)
-                    .key(stem(first))
-                    .evidence(member.pins().first()),
+            output.report_alike(
+                Topic::about(member).key(stem(first)),
+                [Fault::of(Thing::Dependency(first.to_owned()))],
+                Wording::new(message).evidence(member.pins().first()),
             );
         }
     }
 }
 
-fn check_tree<'a>(context: &RuleContext<'a>, tree: &'a SourceTree, output: &mut RuleOutput) {
-    if context.catalogue.patterns(List::ToolchainSources).matches(&tree.name) {
+fn check_tree<'a>(world: &World<'a>, tree: &'a SourceTree, output: &mut Output<'a>) {
+    if world.catalogue.patterns(List::ToolchainSources).matches(&tree.name) {
         return;
     }
-    let pins = SourcePins::new(tree, context.stack);
+    let pins = SourcePins::new(tree, world.stack);
     for architecture in tree.built_on() {
         let mut decided = pins.on(architecture);
         decided.retain(|pin| !pin.is_conditional);
@@ -61,13 +59,14 @@ fn check_tree<'a>(context: &RuleContext<'a>, tree: &'a SourceTree, output: &mut 
         for (line, dependency) in &tree.build_depends {
             let applying: Vec<_> =
                 dependency.alternatives.iter().filter(|it| it.applies_to(architecture)).collect();
-            if let Some(message) = mismatch(&applying, &own, context.catalogue) {
-                output.observe(
-                    Observation::new(vec![tree.into()], message)
-                        .key(stem(applying[0].name()))
+            if let Some(message) = mismatch(&applying, &own, world.catalogue) {
+                let first = applying[0].name();
+                output.report_alike(
+                    Topic::new(vec![tree.into()]).key(stem(first)),
+                    [Fault::of(Thing::Dependency(first.to_owned())).in_file("debian/control")],
+                    Wording::new(message)
                         .evidence([format!("debian/control:{line}: {dependency}")])
                         .confirmed_by("sed -n {line}p {file}")
-                        .files(["debian/control"])
                         .at("debian/control", *line),
                 );
             }

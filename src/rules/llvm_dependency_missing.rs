@@ -1,5 +1,3 @@
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -19,8 +17,8 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
-    let (root, catalogue) = (closure.root, context.catalogue);
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
+    let (root, catalogue) = (closure.root, world.catalogue);
     let is_undeclared = |soname: &str| {
         let mut relations = closure.members().flat_map(|member| member.package.depends_on());
         let Some((library, major)) = catalogue.llvm_library(soname) else { return false };
@@ -32,37 +30,41 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
         return;
     }
     let linking = closure.linking();
-    let mut users: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    let mut faults = Vec::new();
     for (_, object) in linking.of(root) {
         for (soname, library) in
             closure.needed(&linking, object).filter(|(name, _)| is_undeclared(name))
         {
             // dpkg-shlibdeps would have named the library's package, so an unread dependency is no excuse.
-            let is_found = matches!(context.ledger.detail(library), Library::Found(_));
+            let is_found = matches!(world.ledger.detail(library), Library::Found(_));
             let may_be_private = || {
                 object.binary.elf.loading.is_none()
                     && matches!(closure.cause_for_library(soname), Cause::OffSearchPath(_))
             };
             if !is_found && !may_be_private() {
-                users.entry(soname).or_default().insert(&object.binary.path);
+                let path = object.binary.path.as_str();
+                faults.push((
+                    Fault::of(Thing::Soname(soname.to_owned())).in_file(path),
+                    (soname, path),
+                ));
             }
         }
     }
-    if !users.is_empty() {
-        let message = format!("needs {} without a dependency on it", listed(users.keys()));
-        let mut lists = Lists::default();
-        let evidence = users.iter().map(|(soname, paths)| {
-            format!(
-                "{soname} is needed by {}",
-                lists.abridged(paths.iter().map(|it| file_name(it)), 3)
-            )
-        });
-        output.observe(
-            Observation::about(root, message)
-                .items(users.keys())
-                .evidence(evidence)
-                .lists(lists)
-                .files(users.values().flatten()),
-        );
-    }
+    output.report(Topic::about(root), faults, word);
+}
+
+/// Each soname comes with a file that needs it.
+fn word(needed: &[(&str, &str)]) -> Wording {
+    let mut users: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    needed
+        .iter()
+        .for_each(|(soname, path)| _ = users.entry(soname).or_default().insert(file_name(path)));
+    let mut lists = Lists::default();
+    Wording::new(format!("needs {} without a dependency on it", listed(users.keys())))
+        .evidence(
+            users.iter().map(|(soname, files)| {
+                format!("{soname} is needed by {}", lists.abridged(files, 3))
+            }),
+        )
+        .lists(lists)
 }

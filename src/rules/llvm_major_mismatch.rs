@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use super::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -35,7 +33,7 @@ pub fn is_bound(closure: &Closure, member: &Member) -> bool {
             .any(|it| it.index == member.index)
 }
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
     let root = closure.root;
     if !root.reads_bitcode() && !root.is(Role::DeviceLibrary) {
         return;
@@ -47,18 +45,18 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
     }
     let Some((user, major)) = user else {
         // A package that is not read may be the one with the pin.
-        return bound.iter().for_each(|member| _ = member.major());
+        return bound.iter().for_each(|member| member.require_major());
     };
     // A device library is only named with its direct dependencies, and is not at fault for them.
     if !root.reads_bitcode() {
         bound = closure
             .dependencies_of(root)
-            .filter(|it| it.role.is_some() && context.ledger.detail(|| it.major()).is_some())
+            .filter(|it| it.role.is_some() && world.ledger.detail(|| it.major()).is_some())
             .collect();
     }
     // For a dependency that nothing meets, the relation is the pin.
     bound.retain(|member| member.major().is_some_and(|other| other != major) && !member.is_unmet());
-    let pins = context.ledger.detail(|| root.pins());
+    let pins = world.ledger.detail(|| root.pins());
     let stray = Vec::from_iter(pins.iter().filter(|pin| !pin.majors.contains(&major)));
     if stray.is_empty() && (bound.is_empty() || !root.reads_bitcode()) {
         return;
@@ -69,23 +67,28 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
         .flat_map(|pin| pin.majors.clone())
         .chain(odd.iter().map(|(_, it)| *it))
         .collect();
+
     let deciding =
-        context.ledger.detail(|| user.pins()).iter().find(|pin| pin.majors.contains(&major));
-    let shown = || deciding.into_iter().chain(stray.iter().copied());
-    let own_files = shown().filter(|pin| pin.origin.is_linked() && user.index == root.index);
-    let message = format!(
-        "{} is on LLVM {major} and also tied to LLVM {}",
-        root.name(),
-        joined(others, " and ")
-    );
-    output.observe(
-        Observation::new([root].iter().chain(&bound).map(|&it| it.into()).collect(), message)
-            .key(stem(root.name()))
-            .evidence(shown())
-            .evidence(odd.iter().map(|(member, major)| {
+        world.ledger.detail(|| user.pins()).iter().find(|pin| pin.majors.contains(&major));
+    let own_files = deciding
+        .iter()
+        .chain(&stray)
+        .filter(|pin| pin.origin.is_linked() && user.index == root.index);
+    let own_files = BTreeSet::from_iter(own_files.filter_map(|pin| pin.path.as_ref()));
+    let faults = others.into_iter().flat_map(|other| {
+        Fault::of(Thing::Llvm(other)).in_each(&own_files).into_iter().map(move |it| (it, other))
+    });
+    let topic = Topic::new([root].iter().chain(&bound).map(|&it| it.into()).collect())
+        .key(stem(root.name()))
+        .in_closure(closure);
+    output.report(topic, faults, move |others| {
+        let names = joined(BTreeSet::from_iter(others), " and ");
+        let odd = odd.iter().filter(|(_, major)| others.contains(major));
+        Wording::new(format!("{} is on LLVM {major} and also tied to LLVM {names}", root.name()))
+            .evidence(deciding)
+            .evidence(stray.iter().filter(|pin| others.iter().any(|it| pin.majors.contains(it))))
+            .evidence(odd.map(|(member, major)| {
                 format!("LLVM {major}: {}, which it pulls in", member.name())
             }))
-            .in_closure(closure)
-            .files(own_files.filter_map(|pin| pin.path.as_ref())),
-    );
+    });
 }

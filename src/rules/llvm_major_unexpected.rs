@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use crate::stack::source_pins::SourcePins;
 
 use super::prelude::*;
@@ -24,29 +22,29 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check_driver<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
+fn check_driver<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
     let root = closure.root;
-    let Some(expected) = context.expected_llvm.filter(|_| root.is_subject && root.reads_bitcode())
+    let Some(expected) = world.expected_llvm.filter(|_| root.is_subject && root.reads_bitcode())
     else {
         return;
     };
-    match context.ledger.search(|| closure.llvm_user()) {
+    match world.ledger.search(|| closure.llvm_user()) {
         // An ICD package is not blamed beside the library that it loads.
         Answer::Found((user, major))
             if major != expected && (user.index == root.index || !user.is_subject) =>
         {
-            let pin = context.ledger.detail(|| user.pins().first());
-            let observation =
-                Observation::about(root, format!("runs LLVM {major}, expected LLVM {expected}"));
-            output.observe(
-                observation
+            let pin = world.ledger.detail(|| user.pins().first());
+            output.report_alike(
+                Topic::about(root),
+                Fault::of(Thing::Llvm(major)).in_each(pin.and_then(|pin| pin.path.as_ref())),
+                Wording::new(format!("runs LLVM {major}, expected LLVM {expected}"))
                     .evidence(pin)
-                    .in_package(user)
-                    .files(pin.and_then(|pin| pin.path.as_ref())),
+                    .in_package(user),
             );
         }
+
         // A damaged file may link another major than the one that is declared.
-        Answer::Found((user, _)) => _ = user.major(),
+        Answer::Found((user, _)) => user.require_major(),
         Answer::Missing if !root.bitcode().is_empty() => {
             output.undecided("nothing says which LLVM it runs")
         }
@@ -54,13 +52,12 @@ fn check_driver<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &m
     }
 }
 
-fn check_device_library(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
-    let Some(expected) = context.expected_llvm.filter(|_| member.is(Role::DeviceLibrary)) else {
+fn check_device_library<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
+    let Some(expected) = world.expected_llvm.filter(|_| member.is(Role::DeviceLibrary)) else {
         return;
     };
     // A suite keeps libclc for several majors side by side.
-    if member.package.listed.is_some()
-        && context.catalogue.major_of_package(member.name()).is_some()
+    if member.package.listed.is_some() && world.catalogue.major_of_package(member.name()).is_some()
     {
         return;
     }
@@ -70,17 +67,18 @@ fn check_device_library(context: &RuleContext, member: &Member, output: &mut Rul
             .pins()
             .first()
             .map_or(format!("LLVM {major} wrote its bitcode"), ToString::to_string);
-        output.observe(
-            Observation::about(member, format!("is for LLVM {major}, expected LLVM {expected}"))
-                .evidence([sign]),
+        output.report_alike(
+            Topic::about(member),
+            [Fault::of(Thing::Llvm(major))],
+            Wording::new(format!("is for LLVM {major}, expected LLVM {expected}")).evidence([sign]),
         );
     }
 }
 
-fn check_tree<'a>(context: &RuleContext<'a>, tree: &'a SourceTree, output: &mut RuleOutput) {
-    let is_llvm_itself = context.catalogue.patterns(List::ToolchainSources).matches(&tree.name);
-    let Some(expected) = context.expected_llvm.filter(|_| !is_llvm_itself) else { return };
-    let pins = SourcePins::new(tree, context.stack);
+fn check_tree<'a>(world: &World<'a>, tree: &'a SourceTree, output: &mut Output<'a>) {
+    let is_llvm_itself = world.catalogue.patterns(List::ToolchainSources).matches(&tree.name);
+    let Some(expected) = world.expected_llvm.filter(|_| !is_llvm_itself) else { return };
+    let pins = SourcePins::new(tree, world.stack);
     let mut all = pins.as_built();
     for (name, pin) in pins.of_compilers() {
         match pin {
@@ -96,7 +94,7 @@ fn check_tree<'a>(context: &RuleContext<'a>, tree: &'a SourceTree, output: &mut 
         output.undecided(format!("only make can tell whether this applies: {pin}"));
     }
     tree.unread_makefiles.iter().for_each(|cause| output.undecided(cause));
-    let unversioned = context.catalogue.patterns(List::UnversionedPackages);
+    let unversioned = world.catalogue.patterns(List::UnversionedPackages);
     let mut wanted = tree.build_depends.iter().flat_map(|(_, dependency)| &dependency.alternatives);
     if let Some(name) = wanted.find(|it| all.is_empty() && unversioned.matches(it.name())) {
         output.undecided(format!(
@@ -105,11 +103,17 @@ fn check_tree<'a>(context: &RuleContext<'a>, tree: &'a SourceTree, output: &mut 
         ));
     }
     if let Some((file, line)) = other.first().and_then(|pin| pin.place) {
-        let majors: BTreeSet<&Major> = other.iter().flat_map(|pin| &pin.majors).collect();
-        let message =
-            format!("asks for LLVM {}, expected LLVM {expected}", joined(majors, " and "));
-        let observation =
-            Observation::new(vec![tree.into()], message).evidence(other).files([file]);
-        output.observe(observation.confirmed_by("sed -n {line}p {file}").at(file, line));
+        let majors = BTreeSet::from_iter(other.iter().flat_map(|pin| pin.majors.clone()));
+        let pins = Vec::from_iter(other.into_iter().cloned());
+        let faults = majors.into_iter().map(|it| (Fault::of(Thing::Llvm(it)).in_file(file), it));
+        output.report(Topic::new(vec![tree.into()]), faults, move |majors| {
+            Wording::new(format!(
+                "asks for LLVM {}, expected LLVM {expected}",
+                joined(majors, " and ")
+            ))
+            .evidence(&pins)
+            .confirmed_by("sed -n {line}p {file}")
+            .at(file, line)
+        });
     }
 }

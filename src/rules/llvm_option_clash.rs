@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use crate::policy::LlvmLibraryKind::{self, Clang, Llvm};
 use crate::scan::probes;
 use crate::stack::Origin;
@@ -26,9 +24,9 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, member: &'a Member<'a>, output: &mut RuleOutput) {
-    let catalogue = context.catalogue;
-    if context.stack.is_built_with_llvm_itself(member) {
+fn check<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
+    let catalogue = world.catalogue;
+    if world.stack.is_built_with_llvm_itself(member) {
         return;
     }
     for binary in member.binaries() {
@@ -38,33 +36,34 @@ fn check<'a>(context: &RuleContext<'a>, member: &'a Member<'a>, output: &mut Rul
             .pins()
             .iter()
             .find(|pin| pin.origin == Origin::Static && pin.path.as_ref() == Some(&binary.path));
+        let fault = |copy: &str| [Fault::of(Thing::Named(copy.to_owned())).in_file(&binary.path)];
         let found = |message: String, sign: &str| {
             let evidence = format!("{name} links libLLVM {major} and holds the string {sign}");
-            Observation::about(member, message)
-                .inferred()
-                .evidence([evidence])
-                .text(sign)
-                .files([&binary.path])
+            Wording::new(message).inferred().evidence([evidence]).text(sign)
         };
         if let Some(sign) =
             binary.found(probes::LLVM_OPTIONS).next().or(other_copy.map(|pin| pin.text.as_str()))
         {
             let message = format!("{name} holds a static LLVM beside the shared one");
-            output.observe(
-                found(message, sign)
-                    .key("llvm")
-                    .breaks(Some("may abort when it is loaded".to_owned())),
+            output.report_alike(
+                Topic::about(member).key("llvm"),
+                fault("static LLVM"),
+                found(message, sign).breaks("may abort when it is loaded"),
             );
         } else if let Some(sign) =
             member.found(binary, probes::STATIC_CLANG, "a static clang").next()
             && binary.elf.is_library
             && linked(binary, Clang, catalogue).is_none()
             && let Answer::Found(others) =
-                context.ledger.search(|| drivers_with_shared_clang(context, member, major))
+                world.ledger.search(|| drivers_with_shared_clang(world, member, major))
         {
             let message = format!("the static clang in {name} clashes with libclang-cpp {major}");
             let evidence = format!("libclang-cpp {major} is loaded by {}", listed(others));
-            output.observe(found(message, sign).key("clang").evidence([evidence]));
+            output.report_alike(
+                Topic::about(member).key("clang"),
+                fault("static clang"),
+                found(message, sign).evidence([evidence]),
+            );
         }
     }
 }
@@ -76,11 +75,11 @@ fn linked(binary: &Binary, kind: LlvmLibraryKind, catalogue: &Catalogue) -> Opti
 }
 
 fn drivers_with_shared_clang<'a>(
-    context: &RuleContext<'a>,
+    world: &World<'a>,
     holder: &Member,
     major: Major,
 ) -> Option<BTreeSet<&'a str>> {
-    let catalogue = context.catalogue;
+    let catalogue = world.catalogue;
     let is_its_package = |name: &str| {
         catalogue.llvm_libraries_of(Clang).any(|it| it.packages.major_of(name) == Some(major))
     };
@@ -99,7 +98,7 @@ fn drivers_with_shared_clang<'a>(
             && !other.package.clashes_with(&holder.package)
     };
     let names = BTreeSet::from_iter(
-        context.stack.packages().iter().filter(is_beside).filter(needs_it).map(Member::name),
+        world.stack.packages().iter().filter(is_beside).filter(needs_it).map(Member::name),
     );
     Some(names).filter(|names| !names.is_empty())
 }

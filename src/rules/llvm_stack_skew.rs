@@ -1,9 +1,8 @@
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::llvm_symbols_exported::exports_a_copy;
 use crate::formats::packaging::relations::compare_versions;
 
 use super::prelude::*;
+use crate::fault::Level;
 
 pub const RULE: Rule = Rule {
     id: "llvm-stack-skew",
@@ -25,15 +24,15 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, architecture: &'a str, output: &mut RuleOutput) {
+fn check<'a>(world: &World<'a>, architecture: &'a str, output: &mut Output<'a>) {
     let is_present =
         |it: &&Member| it.is(Role::Driver) && it.is_on(architecture) && !it.is_superseded;
-    let drivers = Vec::from_iter(context.stack.packages().iter().filter(is_present));
+    let drivers = Vec::from_iter(world.stack.packages().iter().filter(is_present));
     let may_be_pinned =
-        |it: &&&Member| it.is_subject && context.ledger.may_hold(|| it.major().is_some());
+        |it: &&&Member| it.is_subject && world.ledger.may_hold(|| it.major().is_some());
     output.involved = drivers.iter().filter(may_be_pinned).map(|&it| it.into()).collect();
     let mut pinned = one_major_for_each_driver(
-        context,
+        world,
         drivers.into_iter().filter_map(|it| Some((it, it.major()?))).collect(),
     );
     let mut by_major: BTreeMap<Major, BTreeSet<&str>> = BTreeMap::new();
@@ -45,35 +44,34 @@ fn check<'a>(context: &RuleContext<'a>, architecture: &'a str, output: &mut Rule
     }
     // It is reported on a driver with unversioned symbols, and else on the oldest LLVM.
     let carried = |&(driver, _): &(&'a Member<'a>, Major)| {
-        Some((driver.index, (driver, unversioned_symbols(context, driver, architecture)?)))
+        Some((driver.index, (driver, unversioned_symbols(world, driver, architecture)?)))
     };
     let unversioned =
-        context.ledger.detail(|| BTreeMap::from_iter(pinned.iter().filter_map(carried)));
+        world.ledger.detail(|| BTreeMap::from_iter(pinned.iter().filter_map(carried)));
     pinned.sort_by_key(|(driver, major)| (!unversioned.contains_key(&driver.index), *major));
     let message = format!("the drivers on {architecture} run LLVM {}", listed(by_major.keys()));
-    let observation = Observation::new(pinned.iter().map(|&(it, _)| it.into()).collect(), message)
-        .items(by_major.keys())
+    let wording = Wording::new(message)
         .evidence(by_major.iter().map(|(major, names)| format!("LLVM {major}: {}", listed(names))))
         .evidence([coinstallability(&pinned)])
         .evidence(unversioned.values().map(|(driver, library)| {
             format!("{} brings unversioned symbols in {library}", driver.name())
-        }))
-        .in_package(pinned[0].0);
-    output.observe(Observation {
-        stack_wide: Some(architecture.to_owned()),
-        severity_if_old: Some(Severity::Info),
-        ..observation
-    });
+        }));
+    let topic = Topic::new(pinned.iter().map(|&(it, _)| it.into()).collect())
+        .shown_in(pinned[0].0)
+        .stack_wide(architecture);
+    let level = Level { if_old: Some(Severity::Info), ..Level::default() };
+    let faults = by_major.keys().map(|&major| Fault { level, ..Fault::of(Thing::Llvm(major)) });
+    output.report_alike(topic, faults, wording);
 }
 
 /// Two versions of a driver are never installed together, and two majors within one version are
 /// `llvm-major-mismatch`. So each source counts with the best pin of its newest version.
 fn one_major_for_each_driver<'a>(
-    context: &RuleContext,
+    world: &World,
     mut packages: Vec<(&'a Member<'a>, Major)>,
 ) -> Vec<(&'a Member<'a>, Major)> {
     let best_pin =
-        |member: &Member| context.ledger.detail(|| member.pins().first().map(|pin| pin.origin));
+        |member: &Member| world.ledger.detail(|| member.pins().first().map(|pin| pin.origin));
     packages.sort_by(|(one, _), (other, _)| {
         compare_versions(&other.package.source_version, &one.package.source_version)
             .then(best_pin(one).cmp(&best_pin(other)))
@@ -88,13 +86,13 @@ fn one_major_for_each_driver<'a>(
 
 /// A library of the driver, or one of LLVM's that it loads, with such symbols.
 fn unversioned_symbols<'a>(
-    context: &RuleContext<'a>,
+    world: &World<'a>,
     driver: &'a Member<'a>,
     architecture: &'a str,
 ) -> Option<&'a str> {
-    let linking = context.stack.closure(driver, architecture).linking();
+    let linking = world.stack.closure(driver, architecture).linking();
     let is_of_llvm = |it: &Binary| {
-        it.elf.soname.as_ref().is_some_and(|name| context.catalogue.major_of_soname(name).is_some())
+        it.elf.soname.as_ref().is_some_and(|name| world.catalogue.major_of_soname(name).is_some())
     };
     let objects = linking
         .objects

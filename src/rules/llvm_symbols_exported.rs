@@ -25,21 +25,24 @@ pub fn exports_a_copy(binary: &Binary) -> bool {
     binary.elf.is_library && binary.elf.counted_exports >= THRESHOLD
 }
 
-fn check(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
-    if context.stack.is_built_with_llvm_itself(member) || member.is(Role::Toolchain) {
+fn check<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
+    if world.stack.is_built_with_llvm_itself(member) || member.is(Role::Toolchain) {
         return;
     }
-    let leaking = Vec::from_iter(member.binaries().iter().filter(|binary| exports_a_copy(binary)));
-    if !leaking.is_empty() {
-        let evidence = leaking.iter().map(|it| {
-            format!(
-                "{} exports {}",
-                file_name(&it.path),
-                counted(it.elf.counted_exports, "such symbol")
-            )
-        });
-        let observation =
-            Observation::about(member, "exports llvm:: and clang:: symbols").evidence(evidence);
-        output.observe(observation.files(leaking.iter().map(|binary| &binary.path)));
-    }
+    let leaking = member.binaries().iter().filter(|binary| exports_a_copy(binary));
+    output.report(
+        Topic::about(member),
+        leaking.map(|it| (Fault::of_file(&it.path), it)),
+        |leaking| {
+            let describe = |it: &&Binary| {
+                format!(
+                    "{} exports {}",
+                    file_name(&it.path),
+                    counted(it.elf.counted_exports, "such symbol")
+                )
+            };
+            Wording::new("exports llvm:: and clang:: symbols")
+                .evidence(leaking.iter().map(describe))
+        },
+    );
 }

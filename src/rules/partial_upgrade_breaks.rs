@@ -1,6 +1,6 @@
+use super::other_world::Installation;
 use super::prelude::*;
 use crate::change::Mix;
-use crate::engine::trial;
 
 pub const RULE: Rule = Rule {
     id: "partial-upgrade-breaks",
@@ -19,13 +19,8 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(
-    context: &RuleContext<'a>,
-    new: &'a Member<'a>,
-    mix: &Mix<'a>,
-    output: &mut RuleOutput,
-) {
-    let Some((suite, older)) = context.older else { return };
+fn check<'a>(world: &World<'a>, new: &'a Member<'a>, mix: &Mix<'a>, output: &mut Output<'a>) {
+    let Some((suite, older)) = world.older else { return };
     let (old, user) = (mix.old, mix.packages[0]);
     let architecture = mix
         .packages
@@ -33,25 +28,26 @@ fn check<'a>(
         .map(|it| it.architecture.as_str())
         .find(|it| *it != "all")
         .unwrap_or("all");
-    let architecture = context.stack.view_for(architecture).unwrap_or(architecture);
-    let view = if mix.is_user { older } else { context.stack };
+    let architecture = world.stack.view_for(architecture).unwrap_or(architecture);
+    let view = if mix.is_user { older } else { world.stack };
     let former = view.namesake(&mix.packages[1].name, architecture).map(|it| view.package_of(it));
-    let mut faults = trial::faults(context, &mix.packages, former, output);
-    for view in [context.stack, older] {
-        if let Some(packages) =
-            view.installation_of(&user.name, architecture).filter(|_| !faults.is_empty())
-        {
-            for own in trial::faults(context, &packages, None, output) {
-                let own_rule = own.rule.id;
-                let own = [own.observation];
-                faults.retain(|it| {
-                    it.rule.id != own_rule || !it.observation.is_among(&own, it.rule, false)
-                });
-            }
-        }
+
+    let mixed = || Installation { packages: &mix.packages, former };
+    if world.faults_in(mixed(), &[], output).is_empty() {
+        return;
+    }
+    let mut in_either_suite = Vec::new();
+    for packages in
+        [world.stack, older].map(|it| it.installation_of(&user.name, architecture)).iter().flatten()
+    {
+        in_either_suite.extend(world.faults_in(
+            Installation { packages, former: None },
+            &[],
+            output,
+        ));
     }
 
-    let successor = context.stack.namesake(&old.name, architecture);
+    let successor = world.stack.namesake(&old.name, architecture);
     let fixed = successor
         .map(|it| it.package.as_bound())
         .filter(|_| successor.is_some_and(|it| it.package.source_version != old.source_version));
@@ -66,19 +62,22 @@ fn check<'a>(
         is_subject: false,
         ..PackageRef::of_source(&old.name, &old.version, &old.architecture)
     };
-    for fault in faults {
+
+    for foreign in world.faults_in(mixed(), &in_either_suite, output) {
         let message = format!(
             "{} can be installed with {suite}'s {} {}, and then {}",
             new.name(),
             old.name,
             old.version,
-            fault.observation.message
+            foreign.wording.message
         );
-        let key = format!("{} {} {}", stem(&old.name), fault.rule.id, fault.observation.key);
-        let observation = fault.reported_as(vec![new.into(), stale.clone()], message);
-        output.observe(observation.key(key).fix(Some(format!(
-            "Add `{relation}` to {}, so that both are upgraded together.",
-            new.name()
-        ))));
+        let key = format!("{} {} {}", stem(&old.name), foreign.rule.id, foreign.key);
+        let fix =
+            format!("Add `{relation}` to {}, so that both are upgraded together.", new.name());
+        output.report_alike(
+            Topic::new(vec![new.into(), stale.clone()]).key(key),
+            [Fault::of(Thing::Rule(foreign.rule.id.to_owned())).with(&old.name)],
+            foreign.worded_as(message).fix(fix),
+        );
     }
 }

@@ -23,8 +23,8 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
-    let (root, catalogue) = (closure.root, context.catalogue);
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
+    let (root, catalogue) = (closure.root, world.catalogue);
     let supplies = |member: &Member| member.has_source_of(root);
     if !root.reads_bitcode() {
         return;
@@ -35,7 +35,7 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
         catalogue.kernel_variants.get(closure.architecture).map_or(&[][..], Vec::as_slice);
     let (mut count, mut lacking) = (0, Vec::new());
     let complete =
-        context.ledger.search(|| {
+        world.ledger.search(|| {
             let mut kernels = closure.files_matching(
                 |path| catalogue.patterns(List::PoclKernels).matches(path),
                 |it| it.is(Role::Driver),
@@ -47,20 +47,24 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
             }));
             (count > 0 && lacking.is_empty()).then_some(())
         });
-    if complete.is_missing() {
-        let which = if count == 0 { String::new() } else { format!(" for {}", listed(&lacking)) };
-        output.observe(
-            Observation::new(
-                root_and(closure, supplies),
-                format!("{} comes with no kernel library{which}", root.name()),
-            )
-            .key(stem(root.name()))
-            .items(lacking)
-            .evidence([format!("its closure has {} for a CPU", counted(count, "kernel-*.bc file"))])
-            .in_closure(closure)
-            .files([&libpocl.path]),
-        );
+    if !complete.is_missing() {
+        return;
     }
+    // Without any module, it lacks no variant in particular.
+    let lacking = if count == 0 { vec![None] } else { lacking.into_iter().map(Some).collect() };
+    let fault = |variant: Option<&String>| {
+        Fault::of(variant.cloned().map(Thing::Named).unwrap_or_default()).in_file(&libpocl.path)
+    };
+    let topic = Topic::new(root_and(closure, supplies)).key(stem(root.name())).in_closure(closure);
+    output.report(topic, lacking.into_iter().map(|it| (fault(it), it)), move |variants| {
+        let which = if count == 0 {
+            String::new()
+        } else {
+            format!(" for {}", listed(variants.iter().flatten()))
+        };
+        Wording::new(format!("{} comes with no kernel library{which}", root.name()))
+            .evidence([format!("its closure has {} for a CPU", counted(count, "kernel-*.bc file"))])
+    });
 }
 
 /// A damaged file is another rule's finding.

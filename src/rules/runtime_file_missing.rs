@@ -1,5 +1,3 @@
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::unresolved;
 use crate::formats::references::Kind as Text;
 use crate::policy::pattern::with_major;
@@ -18,7 +16,7 @@ pub const RULE: Rule = Rule {
         kernel source includes in a file that compiles at run time, or for hipcc the C++ headers of the newest GCC in \
         its closure. Links are followed, across packages. The policy's entry gives the level: an error for \
         `opencl-c-base.h` with comgr or rusticl and for pocl's CPU devices and headers, and info for a path that is \
-        named and never opened.",
+        named and never opened. A script's program and the C++ headers are errors if they are new.",
     harm: "When the file is opened, the kernel fails to build or the script fails. It goes unnoticed on a developer's \
         machine, which has the whole toolchain.",
     seen: "Seen to fail for comgr's header. That pocl and rusticl open the other files of error level was seen with strace. The rest is inferred.",
@@ -28,65 +26,70 @@ pub const RULE: Rule = Rule {
         apt-cache depends --recurse --important {package} | grep -E '^(lib)?(clang|llvm|lld|pocl|clc)' | sort",
     references: "https://github.com/pocl/pocl/issues/747\nhttps://bugs.debian.org/1120886",
     run: &[Check::Closure(check)],
-    supplied_by: Some(|context, closure, member| {
-        context.catalogue.runtime_files.iter().any(|entry| supplies(entry, closure, member))
+    supplied_by: Some(|world, closure, member| {
+        world.catalogue.runtime_files.iter().any(|entry| supplies(entry, closure, member))
     }),
     ..DEFAULTS
 };
 
-/// The paths that one package should ship and nothing does.
-#[derive(Default)]
+/// A path that should be shipped and is not.
+#[derive(Clone)]
 struct Missing<'a> {
-    paths: BTreeSet<String>,
-    /// The files that ask for them, each with the string that shows it.
-    named_by: BTreeMap<&'a str, &'a str>,
+    path: String,
+    /// The file that asks for it, and the string that shows that.
+    named_by: &'a str,
+    sign: &'a str,
 }
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
+const NAMED_IN_THE_FILE: &str = "grep -aoF -e {text} {file} | sort -u\ndpkg-deb -f {deb} Depends";
+const GCC_PACKAGES: &str =
+    "apt-cache depends --recurse --important {package} | grep -E '^lib(gcc|stdc[+][+])-.*-dev'";
+
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
     let root = closure.root;
-    let is_in_driver = root.reads_bitcode() || context.owner_of(closure).is_some();
-    let is_judged_itself = closure.is_judged_in_full() && context.is_for_gpus(closure);
+    let is_in_driver = root.reads_bitcode() || world.owner_of(closure).is_some();
+    let is_judged_itself = closure.is_judged_in_full() && world.judges_loading(closure);
     // LLVM's own programs name each other, and look along PATH too.
     if is_in_driver
         || (is_judged_itself
-            && !context.stack.is_built_with_llvm_itself(root)
+            && !world.stack.is_built_with_llvm_itself(root)
             && !root.is(Role::Toolchain))
     {
-        context
+        world
             .catalogue
             .runtime_files
             .iter()
-            .for_each(|entry| check_entry(context, closure, entry, output));
+            .for_each(|entry| check_entry(world, closure, entry, output));
     }
     if !is_judged_itself {
         return;
     }
-    for (kind, verb, key) in [
-        (Kind::Text(Text::Program), "has a script that cannot run", "program"),
-        (Kind::Header, "compiles kernels without", "header"),
-    ] {
-        let missing = closure.unresolved(kind);
-        if !missing.is_empty() {
-            let observation =
-                unresolved::observation(closure, vec![root.into()], verb, &missing).key(key);
-            let observation = observation
-                .confirmed_by("grep -aoF -e {text} {file} | sort -u\ndpkg-deb -f {deb} Depends");
-            output.observe(if kind == Kind::Header { observation.inferred() } else { observation });
-        }
-    }
+
+    let programs = closure.unresolved(Kind::Text(Text::Program)).into_iter();
+    let faults = programs.map(|it| {
+        (unresolved::fault(&it).certain_to_fail(!unresolved::is_recommended(root, &it)), it)
+    });
+    output.report(unresolved::topic(closure).key("program"), faults, move |missing| {
+        unresolved::wording(root, "has a script that cannot run", missing)
+            .confirmed_by(NAMED_IN_THE_FILE)
+    });
+    let faults =
+        closure.unresolved(Kind::Header).into_iter().map(|it| (unresolved::fault(&it), it));
+    output.report(unresolved::topic(closure).key("header"), faults, move |missing| {
+        unresolved::wording(root, "compiles kernels without", missing)
+            .confirmed_by(NAMED_IN_THE_FILE)
+            .inferred()
+    });
+
     if root.is(Role::Compiler) {
-        check_cxx_headers(context, closure, output);
+        check_cxx_headers(world, closure, output);
     }
 }
 
 /// clang takes the C++ headers of the newest GCC that it finds, and HIP's wrapper includes them.
-fn check_cxx_headers<'a>(
-    context: &RuleContext<'a>,
-    closure: &Closure<'a>,
-    output: &mut RuleOutput,
-) {
+fn check_cxx_headers<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
     let version_of = |member: &Member| {
-        context.catalogue.patterns(List::GccPackages).kept_in(member.name())?.parse::<u32>().ok()
+        world.catalogue.patterns(List::GccPackages).kept_in(member.name())?.parse::<u32>().ok()
     };
     let Some((version, gcc)) = closure
         .members()
@@ -97,21 +100,24 @@ fn check_cxx_headers<'a>(
         return closure
             .members()
             .filter(|it| it.is_unmet() && it.name().starts_with("clang"))
-            .for_each(|it| _ = it.binaries());
+            .for_each(Member::require);
     };
     let (header, provider) =
         (format!("/usr/include/c++/{version}/cmath"), format!("libstdc++-{version}-dev"));
     if closure.members().all(|it| it.name() != provider)
         && closure.lacks(&header, Scope::Any, |it| it.name().starts_with("libstdc++"))
     {
-        output.observe(
-            Observation::about(closure.root, format!("clang picks GCC {version}, whose C++ headers are not pulled in"))
-                .key("c++ headers")
-                .breaks(Some("no HIP program compiles: 'cmath' file not found".to_owned()))
-                .evidence([format!("{} is the newest GCC that it pulls in", gcc.name()), format!("not shipped: {header}")])
-                .evidence(closure.assumption())
-                .fix(Some(format!("Add {provider} to Depends.")))
-                .confirmed_by("apt-cache depends --recurse --important {package} | grep -E '^lib(gcc|stdc[+][+])-.*-dev'"),
+        output.report_alike(
+            Topic::about(closure.root).key("c++ headers").in_closure(closure),
+            [Fault::of(Thing::File(header.clone())).certain_to_fail(true)],
+            Wording::new(format!("clang picks GCC {version}, whose C++ headers are not pulled in"))
+                .breaks("no HIP program compiles: 'cmath' file not found")
+                .evidence([
+                    format!("{} is the newest GCC that it pulls in", gcc.name()),
+                    format!("not shipped: {header}"),
+                ])
+                .fix(format!("Add {provider} to Depends."))
+                .confirmed_by(GCC_PACKAGES),
         );
     }
 }
@@ -157,15 +163,15 @@ fn signs<'a>(
 }
 
 fn check_entry<'a>(
-    context: &RuleContext<'a>,
+    world: &World<'a>,
     closure: &Closure<'a>,
-    entry: &RuntimeFile,
-    output: &mut RuleOutput,
+    entry: &'a RuntimeFile,
+    output: &mut Output<'a>,
 ) {
     let root = closure.root;
-    let mut by_major: BTreeMap<Option<Major>, Missing> = BTreeMap::new();
+    let mut by_major: BTreeMap<Option<Major>, Vec<Missing>> = BTreeMap::new();
     for binary in root.binaries() {
-        for (sign, major) in signs(entry, root, binary, context.catalogue) {
+        for (sign, major) in signs(entry, root, binary, world.catalogue) {
             let major = major.or_else(|| root.major());
             let provider = entry.provider.as_ref().map(|provider| with_major(provider, major));
             let is_likely = |it: &Member| {
@@ -178,13 +184,16 @@ fn check_entry<'a>(
             let opened = opened.flat_map(|path| closure.expand(&path, binary));
             for path in opened.chain(entry.opens.is_empty().then(|| sign.to_owned())) {
                 if closure.lacks(&path, Scope::Stack, is_likely) {
-                    let missing = by_major.entry(major).or_default();
-                    missing.paths.insert(path);
-                    missing.named_by.entry(&binary.path).or_insert(sign);
+                    by_major.entry(major).or_default().push(Missing {
+                        path,
+                        named_by: &binary.path,
+                        sign,
+                    });
                 }
             }
         }
     }
+
     for (major, missing) in by_major {
         let provider = entry.provider.as_ref().map(|provider| with_major(provider, major));
         let involved = root_and(closure, |it| {
@@ -207,28 +216,33 @@ fn check_entry<'a>(
             ),
         };
         // Entries for one provider are one fault, under the name of the general one.
-        let general = context
+        let general = world
             .catalogue
             .runtime_files
             .iter()
             .find(|it| it.named_in.is_empty() && it.provider == entry.provider);
         let kind = general.filter(|_| !entry.named_in.is_empty()).unwrap_or(entry);
-        output.observe(
-            Observation { needs_no_fix: !entry.opened, ..Observation::new(involved, message) }
-                .key(format!("{} {}", stem(root.name()), kind.name))
-                .severity(if entry.opened { entry.severity } else { Some(Severity::Info) })
-                .breaks(entry.effect.clone())
-                .fix(Some(if entry.opened {
-                    fix
-                } else {
-                    "None is needed: the path is not opened.".to_owned()
-                }))
-                .inferred()
-                .evidence(missing.paths.iter().map(|path| format!("not shipped: {path}")))
-                .items(&missing.paths)
-                .in_closure(closure)
-                .text(missing.named_by.values().next().unwrap_or(&""))
-                .files(missing.named_by.keys()),
-        );
+
+        let topic = Topic::new(involved)
+            .key(format!("{} {}", stem(root.name()), kind.name))
+            .in_closure(closure);
+        let severity = if entry.opened { entry.severity } else { Some(Severity::Info) };
+        let fix =
+            if entry.opened { fix } else { "None is needed: the path is not opened.".to_owned() };
+        let faults = missing.into_iter().map(|it| {
+            (Fault::of(Thing::File(it.path.clone())).in_file(it.named_by).severity(severity), it)
+        });
+        output.report(topic, faults, move |missing| {
+            let paths = BTreeSet::from_iter(missing.iter().map(|it| &it.path));
+            Wording {
+                needs_no_fix: !entry.opened,
+                breaks: entry.effect.clone(),
+                ..Wording::new(&message)
+            }
+            .fix(fix.clone())
+            .inferred()
+            .evidence(paths.iter().map(|path| format!("not shipped: {path}")))
+            .text(missing[0].sign)
+        });
     }
 }

@@ -1,8 +1,7 @@
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::prelude::*;
 use crate::graph::walk;
 use crate::policy::LlvmLibraryKind;
+use crate::resolve::Object;
 
 pub const RULE: Rule = Rule {
     id: "runtime-loaded-twice",
@@ -20,9 +19,9 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut RuleOutput) {
-    let (root, catalogue) = (closure.root, context.catalogue);
-    if !root.is_read() || !context.is_for_gpus(closure) {
+fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {
+    let catalogue = world.catalogue;
+    if !world.judges_loading(closure) {
         return;
     }
     let hip = catalogue.patterns(List::HipRuntime);
@@ -41,12 +40,12 @@ fn check<'a>(context: &RuleContext<'a>, closure: &Closure<'a>, output: &mut Rule
     check_runtime(closure, "libLLVM", is_libllvm, |name| catalogue.is_libllvm(name), output);
 }
 
-fn check_runtime(
-    closure: &Closure,
+fn check_runtime<'a>(
+    closure: &Closure<'a>,
     runtime: &str,
     is_soname: impl Fn(&str) -> bool,
     is_package: impl Fn(&str) -> bool,
-    output: &mut RuleOutput,
+    output: &mut Output<'a>,
 ) {
     let (linking, root) = (closure.linking(), closure.root);
     let mut users = vec![Vec::new(); linking.objects.len()];
@@ -65,12 +64,12 @@ fn check_runtime(
         for (_, library) in closure.needed(&linking, object) {
             match closure.stack.ledger.detail(library) {
                 Library::Found(file) if file.member.is_read() => {
-                    file.member.binary(file.path);
+                    file.member.require_file(file.path);
                 }
                 Library::Found(crate::resolve::File { member, .. }) | Library::InUnread(member)
                     if closure.members_along(member, |_, _| true).any(is_new) =>
                 {
-                    member.binaries();
+                    member.require();
                 }
                 _ => {}
             }
@@ -80,40 +79,41 @@ fn check_runtime(
     let reaching = Vec::from_iter(reaching.map(|(name, first)| {
         (name, first, BTreeSet::from_iter(walk(first.clone(), |it| users[it].clone())))
     }));
+
+    // Files that load the same sonames are one topic, with the evidence of the first.
+    let mut users: BTreeMap<Vec<&str>, Vec<(usize, &Object)>> = BTreeMap::new();
     for (index, object) in linking.of(root) {
-        let loaded = Vec::from_iter(reaching.iter().filter(|(.., all)| all.contains(&index)));
-        if loaded.len() < 2 {
-            continue;
+        let loaded = Vec::from_iter(
+            reaching.iter().filter(|(.., all)| all.contains(&index)).map(|(name, ..)| **name),
+        );
+        if loaded.len() > 1 {
+            users.entry(loaded).or_default().push((index, object));
         }
+    }
+    for (sonames, files) in users {
+        let (index, object) = files[0];
         let needer = |name: &str| {
             linking.loaded_by(index).find(|it| it.binary.elf.needed.iter().any(|it| it == name))
         };
-        let needers =
-            Vec::from_iter(loaded.iter().filter_map(|(name, ..)| Some((name, needer(name)?))));
-        let involved = [root]
-            .into_iter()
-            .chain(needers.iter().map(|(_, it)| it.member))
-            .map(PackageRef::from)
-            .collect();
+        let needers = Vec::from_iter(sonames.iter().filter_map(|name| Some((name, needer(name)?))));
+        let involved = [root].into_iter().chain(needers.iter().map(|(_, it)| it.member));
         let other = needers
             .iter()
             .map(|(_, it)| it.file())
             .find(|it| it.path != object.binary.path)
             .unwrap_or(object.file());
-        let message = format!(
-            "{} loads {} into one process",
-            root.name(),
-            joined(loaded.iter().map(|(name, ..)| name), " and ")
-        );
-        return output.observe(
-            Observation::new(involved, message)
+        let names = joined(&sonames, " and ");
+        output.report_alike(
+            Topic::new(involved.map(PackageRef::from).collect())
                 .key(format!("{} {runtime}", stem(root.name())))
+                .in_closure(closure),
+            Fault::of(Thing::Named(names.clone()))
+                .in_each(files.iter().map(|(_, it)| &it.binary.path)),
+            Wording::new(format!("{} loads {names} into one process", root.name()))
                 .evidence(needers.iter().map(|(name, it)| {
                     format!("{} of {} needs {name}", file_name(&it.binary.path), it.member.name())
                 }))
-                .in_closure(closure)
-                .against(other.member, Some(crate::facts::Place::of(other.path)))
-                .files([&object.binary.path]),
+                .against(other.member, Some(Place::of(other.path))),
         );
     }
 }

@@ -1,5 +1,3 @@
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::prelude::*;
 use crate::stack::source_pins::{SourcePin, SourcePins, common};
 
@@ -23,12 +21,12 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, tree: &'a SourceTree, output: &mut RuleOutput) {
-    if context.catalogue.patterns(List::ToolchainSources).matches(&tree.name) {
+fn check<'a>(world: &World<'a>, tree: &'a SourceTree, output: &mut Output<'a>) {
+    if world.catalogue.patterns(List::ToolchainSources).matches(&tree.name) {
         return;
     }
     tree.unread_makefiles.iter().for_each(|cause| output.undecided(cause));
-    let pins = SourcePins::new(tree, context.stack);
+    let pins = SourcePins::new(tree, world.stack);
     let mut disagreeing: BTreeMap<&str, Vec<SourcePin>> = BTreeMap::new();
     for architecture in tree.built_on() {
         let (conditional, decided): (Vec<SourcePin>, _) =
@@ -43,11 +41,11 @@ fn check<'a>(context: &RuleContext<'a>, tree: &'a SourceTree, output: &mut RuleO
         }
     }
     if !disagreeing.is_empty() {
-        output.observe(observation(tree, &disagreeing));
+        report(tree, &disagreeing, output);
     }
 }
 
-fn observation(tree: &SourceTree, disagreeing: &BTreeMap<&str, Vec<SourcePin>>) -> Observation {
+fn report(tree: &SourceTree, disagreeing: &BTreeMap<&str, Vec<SourcePin>>, output: &mut Output) {
     let pins: BTreeSet<&SourcePin> = disagreeing.values().flatten().collect();
     // The likeliest mistake is the line with which the fewest others agree.
     let mut support: BTreeMap<Major, usize> = BTreeMap::new();
@@ -64,11 +62,10 @@ fn observation(tree: &SourceTree, disagreeing: &BTreeMap<&str, Vec<SourcePin>>) 
     };
     let message = format!("the packaging names LLVM {}{scope}", joined(support.keys(), " and "));
     let places = || ranked.iter().filter_map(|pin| pin.place);
-    let observation = Observation::new(vec![tree.into()], message)
-        .evidence(&ranked)
-        .files(places().map(|(file, _)| file));
-    match places().next() {
-        Some((file, line)) => observation.at(file, line),
-        None => observation,
+    let mut wording = Wording::new(message).evidence(&ranked);
+    if let Some((file, line)) = places().next() {
+        wording = wording.at(file, line);
     }
+    let faults = Fault::of_package().in_each(places().map(|(file, _)| file));
+    output.report_alike(Topic::new(vec![tree.into()]), faults, wording);
 }

@@ -23,29 +23,26 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check(context: &RuleContext, member: &Member, output: &mut RuleOutput) {
-    if context.stack.is_built_with_llvm_itself(member) {
+fn check<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
+    if world.stack.is_built_with_llvm_itself(member) {
         return;
     }
     let sources = BUILT_USING.iter().flat_map(|field| member.package.related(field));
-    let declared = Vec::from_iter(sources.filter_map(|source| major_of(source, context.catalogue)));
+    let declared = Vec::from_iter(sources.filter_map(|source| major_of(source, world.catalogue)));
     let is_undeclared = |pin: &&Pin| {
         pin.origin == Origin::Static && !declared.iter().any(|it| pin.majors.contains(it))
     };
-    let undeclared = Vec::from_iter(member.pins().iter().filter(is_undeclared));
-    if !undeclared.is_empty() {
-        let majors = listed(undeclared.iter().flat_map(|pin| &pin.majors));
-        let observation = Observation::about(
-            member,
-            format!("holds a static LLVM {majors} that Static-Built-Using does not name"),
-        );
-        output.observe(
-            observation
-                .inferred()
-                .evidence(&undeclared)
-                .files(undeclared.iter().filter_map(|pin| pin.path.as_ref())),
-        );
-    }
+    let fault = |pin: &Pin| Fault {
+        place: pin.path.as_ref().map(Place::of),
+        ..Fault::of(pin.only_major().map(Thing::Llvm).unwrap_or_default())
+    };
+    let faults = member.pins().iter().filter(is_undeclared).map(|it| (fault(it), it));
+    output.report(Topic::about(member), faults, |pins| {
+        let majors = listed(pins.iter().flat_map(|pin| &pin.majors));
+        Wording::new(format!("holds a static LLVM {majors} that Static-Built-Using does not name"))
+            .inferred()
+            .evidence(pins)
+    });
 }
 
 /// A source of LLVM with no major in its name, such as a snapshot, has it in its version.

@@ -1,5 +1,4 @@
 use super::prelude::*;
-use crate::facts::Place;
 
 pub const RULE: Rule = Rule {
     id: "symbol-dropped",
@@ -7,7 +6,8 @@ pub const RULE: Rule = Rule {
     summary: "a library lost an export, and neither its soname nor its upstream version changed",
     breaks: "its library no longer exports some symbols",
     checks: "With the same upstream version and soname, a library no longer exports a symbol that its baseline does. \
-        Weak symbols and the policy's `generated_symbols` do not count.",
+        Weak symbols and the policy's `generated_symbols` do not count. It is an error if the library exports nothing \
+        any more, with any upstream version.",
     harm: "A program that uses the symbol stops with `undefined symbol`, whether or not Debian ships that program.",
     seen: "Inferred from the two symbol tables.",
     fix: "Find the patch or build option that removed it. If it was private, override this finding until the \
@@ -19,28 +19,33 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(_: &RuleContext<'a>, upload: &Upload<'a>, pair: &Pair<'a>, output: &mut RuleOutput) {
-    let Some(old) = pair.changed().filter(|_| pair.has_same_upstream()) else { return };
-    for lost in upload.lost_symbols(pair) {
-        let soname = lost.library.elf.soname.as_deref().unwrap_or_default();
-        let count = counted(lost.names.len() + lost.unnamed, "symbol");
-        output.observe(
-            Observation::about(pair.subject, format!("{soname} no longer exports {count}"))
-                .key(soname)
-                .items(&lost.names)
-                .evidence(
-                    lost.names
-                        .iter()
-                        .map(|name| format!("{name} is in {} {}", old.name(), old.package.version)),
-                )
-                .evidence((lost.unnamed > 0).then(|| {
-                    format!(
-                        "for {}, only a hash of the name was kept",
-                        counted(lost.unnamed, "symbol")
-                    )
+fn check<'a>(_: &World<'a>, upload: &'a Upload<'a>, pair: &'a Pair<'a>, output: &mut Output<'a>) {
+    let Some(old) = pair.changed() else { return };
+    for lost in
+        upload.lost_symbols(pair).iter().filter(|it| pair.has_same_upstream() || it.is_emptied)
+    {
+        let (library, unnamed) = (lost.library, lost.unnamed.len());
+        let soname = library.elf.soname.as_deref().unwrap_or_default();
+        let named = lost.names.iter().map(|name| (name.clone(), Some(name.clone())));
+        let all = named.chain(lost.unnamed.iter().map(|hash| (format!("#{hash:08x}"), None)));
+        let faults = all.map(|(id, name)| {
+            (
+                Fault::of(Thing::Symbol(id))
+                    .in_file(&library.path)
+                    .certain_to_fail(lost.is_emptied),
+                name,
+            )
+        });
+        let is_emptied = lost.is_emptied;
+        output.report(Topic::of_pair(pair).key(soname), faults, move |names| {
+            let was = format!("{} {}", old.name(), old.package.version);
+            Wording::new(format!("{soname} no longer exports {}", counted(names.len(), "symbol")))
+                .evidence(is_emptied.then_some("it exports nothing at all"))
+                .evidence(names.iter().flatten().map(|name| format!("{name} is in {was}")))
+                .evidence((unnamed > 0).then(|| {
+                    format!("for {}, only a hash of the name was kept", counted(unnamed, "symbol"))
                 }))
-                .against(old, Some(Place::of(&lost.library.path)))
-                .files([&lost.library.path]),
-        );
+                .against(old, Some(Place::of(&library.path)))
+        });
     }
 }

@@ -1,18 +1,47 @@
 //! The evidence and the advice for references that lead nowhere, whatever their kind.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::prelude::*;
 use crate::formats::references::Kind as Text;
 use crate::resolve::Unresolved;
 
+pub fn fault(missing: &Unresolved) -> Fault {
+    let (name, reference) = (name_of(missing), &missing.reference);
+    let thing = match reference.kind {
+        Kind::Library => Thing::Soname(name),
+        Kind::Symbol => Thing::Symbol(name),
+        _ => Thing::File(name),
+    };
+    Fault::of(thing).in_file(reference.file)
+}
+
+pub fn warning_unless_certain(missing: Unresolved) -> (Fault, Unresolved) {
+    (
+        fault(&missing).severity((!missing.reference.is_certain).then_some(Severity::Warning)),
+        missing,
+    )
+}
+
+/// Whether the package that would meet it is in Recommends or Suggests.
+pub fn is_recommended(root: &Member, missing: &Unresolved) -> bool {
+    matches!(&missing.cause, Cause::NotDependedOn(owner) if root.package.suggests(owner))
+}
+
+/// About the root alone.
+pub fn topic(closure: &Closure) -> Topic {
+    topic_with_suppliers(closure, &[])
+}
+
+/// About the root, and the packages that have something else than it names.
+pub fn topic_with_suppliers(closure: &Closure, missing: &[Unresolved]) -> Topic {
+    let suppliers =
+        BTreeSet::from_iter(missing.iter().filter_map(|it| Some(it.cause.member()?.index)));
+    Topic::new(root_and(closure, |it| suppliers.contains(&it.index)))
+        .key(stem(closure.root.name()))
+        .in_closure(closure)
+}
+
 /// `verb` follows the package's name, and the names follow it.
-pub fn observation(
-    closure: &Closure,
-    involved: Vec<PackageRef>,
-    verb: &str,
-    all: &[Unresolved],
-) -> Observation {
+pub fn wording(root: &Member, verb: &str, all: &[Unresolved]) -> Wording {
     let mut by_name: BTreeMap<String, Vec<&Unresolved>> = BTreeMap::new();
     all.iter().for_each(|it| by_name.entry(name_of(it)).or_default().push(it));
     let mut lists = Lists::default();
@@ -28,21 +57,19 @@ pub fn observation(
     }));
     // A list of sonames has always been whole, and overrides may match it.
     let shown = if all[0].reference.kind == Kind::Library { usize::MAX } else { 4 };
-    let message =
-        format!("{} {verb} {}", closure.root.name(), lists.abridged(by_name.keys(), shown));
-    let mut observation = Observation::new(involved, message)
-        .key(stem(closure.root.name()))
-        .items(by_name.keys())
-        .evidence(evidence)
-        .lists(lists)
-        .fix(advice(all.iter().map(|it| &it.cause)))
-        .in_closure(closure)
-        .text(all[0].reference.name.split('@').next().unwrap_or_default())
-        .files(all.iter().map(|it| it.reference.file));
-    if let Cause::OldLibrary(file) = all[0].cause {
-        observation = observation.against(file.member, Some(crate::facts::Place::of(file.path)));
+    let wording =
+        Wording::new(format!("{} {verb} {}", root.name(), lists.abridged(by_name.keys(), shown)))
+            .evidence(evidence)
+            .lists(lists)
+            .fix(advice(all.iter().map(|it| &it.cause)))
+            .text(all[0].reference.name.split('@').next().unwrap_or_default());
+    match all[0].cause {
+        Cause::OldLibrary(file) => wording.against(file.member, Some(Place::of(file.path))),
+        Cause::NotLinked(_) => wording.confirmed_by(
+            "nm -Dj --undefined-only {file} | grep -F -e {text}\nreadelf -d {file} | grep NEEDED",
+        ),
+        _ => wording,
     }
-    observation
 }
 
 pub fn name_of(Unresolved { reference, .. }: &Unresolved) -> String {
@@ -74,6 +101,7 @@ fn where_it_is(name: &str, cause: &Cause) -> String {
         }
         Cause::OtherSoname(member, soname) => format!("but {} has {soname}", member.name()),
         Cause::BrokenLink(file) => format!("which is a broken link in {}", file.member.name()),
+        Cause::NotLinked(soname) => format!("which is in {soname}, and it no longer links that"),
         Cause::LinkLoop => "which is a loop of links".to_owned(),
         Cause::OldLibrary(file) => format!(
             "which is not in {} of {} {}",
@@ -112,7 +140,8 @@ pub fn advice<'c, 'a: 'c>(causes: impl IntoIterator<Item = &'c Cause<'a>>) -> Op
                 "Rebuild against {soname}. If the soname changed while {} kept its name, rename that package.",
                 member.name()
             )),
-            Cause::NotLoadable(file) => Some(format!("Find out why the build of {} made such a file.", file.member.name())),
+            Cause::NotLinked(soname) => Some(format!("Link it with {soname} again.")),
+Cause::NotLoadable(file) => Some(format!("Find out why the build of {} made such a file.", file.member.name())),
             Cause::BrokenLink(file) => Some(format!("Fix the link /{} in {}.", file.path, file.member.name())),
             Cause::OldLibrary(file) => Some(format!(
                 "Depend on a version of {} that has these symbols, or rebuild against this one.",

@@ -4,7 +4,7 @@ use crate::formats::packaging::relations::compare_versions;
 
 pub const RULE: Rule = Rule {
     id: "version-below-archive",
-    severity: Severity::Warning,
+    severity: Severity::Error,
     summary: "the suite has a higher version of the package",
     breaks: "has a lower version than the archive's",
     checks: "The baseline is a suite, and its package of the same name has a higher version.",
@@ -17,20 +17,24 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
-fn check<'a>(context: &RuleContext<'a>, _: &Upload<'a>, pair: &Pair<'a>, output: &mut RuleOutput) {
+fn check<'a>(world: &World<'a>, _: &'a Upload<'a>, pair: &'a Pair<'a>, output: &mut Output<'a>) {
     let (Some(old), Some(new)) = (pair.old.filter(|_| pair.keeps_its_name()), pair.new) else {
         return;
     };
     let (was, is) = (&old.package, &new.package);
     // A local build of the same source lacks the suffix of a rebuild.
     let is_same_source = old.has_source_of(new) && was.source_version == is.source_version;
-    if context.stack.inventory.baseline.kind == BaselineKind::Suite
+    if world.stack.inventory.baseline.kind == BaselineKind::Suite
         && !is_same_source
         && compare_versions(&is.version, &was.version).is_lt()
     {
         let message = format!("{} {} is below the archive's {}", is.name, is.version, was.version);
         let suite =
             was.listed.iter().map(|it| format!("{} has {} {}", it.suite, was.name, was.version));
-        output.observe(Observation::about(new, message).evidence(suite));
+        output.report_alike(
+            Topic::about(new),
+            [Fault::of_package()],
+            Wording::new(message).evidence(suite),
+        );
     }
 }

@@ -1,11 +1,31 @@
 //! How a file starts, by its name and place.
 
 use super::recognise;
-use crate::facts::{directory, file_name};
+use crate::facts::{Flaw, directory, file_name};
 use crate::formats::host::elf;
 
+/// What is wrong with a file at `path` that starts with `head`.
+pub fn flaw(path: &str, head: &[u8]) -> Option<Flaw> {
+    if is_program(path) && has_carriage_return(head) {
+        return Some(Flaw::CarriageReturn);
+    }
+    (!head.is_empty() && !fits(path, head)).then_some(Flaw::WrongFormat)
+}
+
+pub fn is_program(path: &str) -> bool {
+    path.split('/').any(|part| ["bin", "sbin", "libexec"].contains(&part))
+}
+
+/// The kernel takes it for a part of the interpreter's name or option. Only Perl overlooks it there.
+fn has_carriage_return(head: &[u8]) -> bool {
+    let line = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    line.starts_with(b"#!")
+        && line.ends_with(b"\r")
+        && memchr::memmem::find(line, b"/perl -").is_none()
+}
+
 /// False if a file at `path` that starts with `head` cannot be what its name and place say.
-pub fn fits(path: &str, head: &[u8]) -> bool {
+fn fits(path: &str, head: &[u8]) -> bool {
     let (name, is_elf) = (file_name(path), head.starts_with(elf::MAGIC));
     let holds = |text: &str| memchr::memmem::find(head, text.as_bytes()).is_some();
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);

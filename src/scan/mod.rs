@@ -33,7 +33,7 @@ use crate::formats::{ReadError, Region, Result};
 use crate::limits;
 
 /// Raised whenever the same bytes would give other facts, so that stored facts are read again.
-pub const FACTS_VERSION: u32 = 7;
+pub const FACTS_VERSION: u32 = 8;
 
 pub struct Scanner<'a> {
     probes: &'a Probes,
@@ -95,10 +95,9 @@ impl<'a> Scanner<'a> {
 
     /// Call it before the file is read, since a flaw of the content is the graver one.
     pub fn permissions(&mut self, path: &str, mode: u32) {
-        let is_program = path.split('/').any(|part| ["bin", "sbin", "libexec"].contains(&part));
         if mode & 0o004 == 0 {
             self.store.flaw(path, Flaw::NotReadable);
-        } else if mode & 0o001 == 0 && is_program {
+        } else if mode & 0o001 == 0 && expected::is_program(path) {
             self.store.flaw(path, Flaw::NotExecutable);
         }
     }
@@ -163,8 +162,8 @@ impl<'a> Scanner<'a> {
             }
             Bytes::Region(region) => Bytes::Region(region),
         };
-        if place.steps.is_empty() && !head.is_empty() && !expected::fits(&place.path, &head) {
-            self.store.flaw(&place.path, Flaw::WrongFormat);
+        if let Some(flaw) = expected::flaw(&place.path, &head).filter(|_| place.steps.is_empty()) {
+            self.store.flaw(&place.path, flaw);
         }
         let Some(text) = Text::of(place, &head) else {
             return self.read_format(place, &head, bytes);

@@ -9,6 +9,7 @@ use crate::formats::logs::command_line::Invocation;
 use crate::phrases::listed;
 use crate::policy::{Catalogue, Flag};
 
+#[derive(Clone)]
 pub struct Trace<'a> {
     pub flag: &'a Flag,
     pub mark: Mark<'a>,

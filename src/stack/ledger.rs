@@ -9,7 +9,12 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Miss {
     /// A part of a package could not be read.
-    Gap { package: String, cause: String },
+    Gap {
+        package: String,
+        cause: String,
+        /// The files that it concerns. Empty if it may be any.
+        paths: Vec<String>,
+    },
     Package {
         unread: Rc<Unread>,
         /// While a likely package can be fetched, no other is.
@@ -70,7 +75,7 @@ impl Miss {
     /// The same in two worlds that lack the same thing.
     pub fn what(&self) -> (&str, &str) {
         match self {
-            Miss::Gap { package, cause } => (package, cause),
+            Miss::Gap { package, cause, .. } => (package, cause),
             Miss::Package { unread, .. } => {
                 (&unread.name, unread.sha256.as_deref().unwrap_or_default())
             }

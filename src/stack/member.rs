@@ -25,6 +25,8 @@ pub struct Member<'a> {
     pub is_subject: bool,
     /// A context package that an upload or a newer version in its suite replaces.
     pub is_superseded: bool,
+    /// The upload no longer builds it, and it stays in the archive because something needs it.
+    pub is_dropped: bool,
     pub component: Option<&'a Component>,
     pub role: Option<Role>,
     /// As context, a package of the base system is not fetched, and is taken to hold only its base
@@ -87,6 +89,7 @@ impl<'a> Member<'a> {
             index,
             is_subject: false,
             is_superseded: false,
+            is_dropped: false,
             component,
             role: if has_icd { Some(Role::Driver) } else { component.map(|it| it.kind) },
             is_base: catalogue.is_base(&package.name),
@@ -121,6 +124,11 @@ impl<'a> Member<'a> {
 
     pub fn is_read(&self) -> bool {
         self.contents.is_ok()
+    }
+
+    /// A toolchain package holds what its name says, so it is not fetched to look for a surprise.
+    pub fn is_known_by_its_name(&self) -> bool {
+        self.is(Role::Toolchain) && !self.is_read()
     }
 
     /// Whether it stands for a dependency that no known package meets.
@@ -238,14 +246,18 @@ impl<'a> Member<'a> {
         &self.known_pins().0
     }
 
-    /// The major that it links, or else declares. The producer of bitcode is no pin. An index is
-    /// trusted where it gives one, and so is the name of a toolchain package.
+    /// The major that it links, or else declares. The producer of bitcode is no pin.
     pub fn major(&self) -> Option<Major> {
-        let major = self.known_major();
-        if major.is_none() || (self.is_read() && !self.is(Role::Toolchain)) {
+        self.require_major();
+        self.known_major()
+    }
+
+    /// The verdict depends on its major. An index is trusted where it gives one, and so is the name
+    /// of a toolchain package.
+    pub fn require_major(&self) {
+        if self.known_major().is_none() || (self.is_read() && !self.is(Role::Toolchain)) {
             self.read(&[Fact::HostCode]);
         }
-        major
     }
 
     /// As [`Self::major`], from what has been read so far. It records nothing, so no finding may rest on it.
@@ -274,18 +286,37 @@ impl<'a> Member<'a> {
     }
 
     pub fn read_where(&self, facts: &[Fact], is_wanted: impl Fn(&str) -> bool) -> &'a Contents {
-        self.record_unread(true, None);
+        self.require();
         let contents = self.known_contents();
-        let mut gaps = contents.gaps.iter().filter(|gap| {
+        let gaps = contents.gaps.iter().filter(|gap| {
             gap.hides(facts) && gap.place.as_ref().is_none_or(|it| is_wanted(&it.path))
         });
-        if let Some(first) = gaps.next() {
-            self.record_gap(match gaps.count() {
+        let gaps = Vec::from_iter(gaps);
+        if let [first, others @ ..] = &gaps[..] {
+            let cause = match others.len() {
                 0 => first.to_string(),
                 more => format!("{first} (and {})", counted(more, "more gap")),
+            };
+            let paths: Option<_> =
+                gaps.iter().map(|it| Some(it.place.as_ref()?.path.clone())).collect();
+            self.ledger.record(Miss::Gap {
+                package: self.name().to_owned(),
+                cause,
+                paths: paths.unwrap_or_default(),
             });
         }
         contents
+    }
+
+    /// The verdict depends on its contents. If those are not at hand, they are fetched, or else the
+    /// rule is unchecked.
+    pub fn require(&self) {
+        self.record_unread(true, None);
+    }
+
+    /// The verdict depends on the tables of one ELF file.
+    pub fn require_file(&self, path: &str) {
+        self.read_file(path, &[Fact::HostCode]);
     }
 
     /// A package that the suite lacks holds up a verdict only if it is likely to matter.
@@ -303,7 +334,7 @@ impl<'a> Member<'a> {
     }
 
     pub fn record_gap(&self, cause: String) {
-        self.ledger.record(Miss::Gap { package: self.name().to_owned(), cause });
+        self.ledger.record(Miss::Gap { package: self.name().to_owned(), cause, paths: Vec::new() });
     }
 }
 

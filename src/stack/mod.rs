@@ -74,7 +74,11 @@ impl<'a> Stack<'a> {
             let is_uploaded_anew = uploads.contains(&(&package.source, &package.architecture))
                 && !versions.contains(&(&package.source, &package.source_version));
             member.is_subject = member.index < graph.subjects;
+            member.is_dropped = !member.is_subject
+                && inventory.baseline.dropped.contains(&package.name)
+                && !inventory.baseline.leaves_alone(package);
             member.is_superseded = is_uploaded_anew
+                || member.is_dropped
                 || package.is_earlier_build
                 || package.listed.as_ref().is_some_and(|it| !it.is_newest);
             members.push(member);
@@ -114,6 +118,18 @@ impl<'a> Stack<'a> {
         !self.inventory.lacks_contents
     }
 
+    /// Whether it is known which packages of the suites have these paths. If not, Contents is asked.
+    pub fn knows_owners_of(&self, paths: &[&str], architecture: &str) -> bool {
+        let index = self.inventory.file_indexes.get(architecture);
+        let is_known = self.suites().is_empty()
+            || paths.iter().all(|path| index.is_some_and(|it| it.asked.contains(*path)));
+        if !is_known {
+            let keys = paths.iter().map(|&it| it.to_owned()).collect();
+            self.ledger.ask(Question { architecture: architecture.to_owned(), keys });
+        }
+        is_known
+    }
+
     pub fn is_in_contents(&self, member: &Member) -> bool {
         member
             .package
@@ -147,6 +163,13 @@ impl<'a> Stack<'a> {
     /// The member that is this very package.
     pub fn member_for(&self, package: &Package) -> Option<&Member<'a>> {
         self.graph.node_of(package).map(|index| &self.members[index])
+    }
+
+    /// The member for a package of another view. The baseline has its own copy of an old package.
+    pub fn same_as(&self, package: &Package) -> Option<&Member<'a>> {
+        let mut namesakes =
+            self.graph.having(&package.name).iter().map(|&index| &self.members[index]);
+        self.member_for(package).or_else(|| namesakes.find(|it| *it.package == package.control))
     }
 
     /// The package of that name which apt prefers.
@@ -231,8 +254,8 @@ impl<'a> Stack<'a> {
         let links_runtime =
             || member.binaries().iter().flat_map(|it| &it.elf.needed).any(|name| is_runtime(name));
         let dependencies = member.package.depends_on().map(Alternative::name);
-        let in_control =
-            member.role.is_some() || self.catalogue.is_for_gpus(member.name(), dependencies);
+        let in_control = member.role.is_some()
+            || self.catalogue.is_gpu_package_by_name(member.name(), dependencies);
         let in_files = || {
             self.ledger.search(|| (has_code() || links_runtime()).then_some(())).found().is_some()
         };

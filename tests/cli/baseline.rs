@@ -215,7 +215,7 @@ fn a_newly_pulled_in_package_brings_its_errors() {
     let libclc = |module| [Deb::new("libclc-14", "all").file("usr/lib/clc/a.bc", bitcode(module))];
     let new = [plain("1.1-1").depends("libclc-14")];
     check_upload(&[plain("1.0-1")], &new, &libclc("amdgcn-14-ssp"))
-        .fires(RULE, "warning")
+        .fires(RULE, "error")
         .says("has the error gpu-bitcode-hardening");
     check_upload(&[plain("1.0-1")], &new, &libclc("amdgcn-14")).is_quiet_on(RULE);
     check_upload(&[plain("1.0-1").depends("libclc-14")], &new, &libclc("amdgcn-14-ssp"))

@@ -14,12 +14,10 @@ fn a_sound_file_that_becomes_useless_is_damaged() {
     let sound = |version| with(version, program, b"#!/bin/sh").file(data, "1");
     upload(sound("1.0-2")).passes();
     upload(sound("1.0-2").mode(0o644))
-        .fires(RULE, "warning")
+        .fires(RULE, "error")
         .says("libapi1 now ships api-info without execute permission");
-    upload(sound("1.1-1").mode(0o700)).fires(RULE, "warning").says("unreadable to users");
-    upload(with("1.1-1", program, b"").file(data, "1"))
-        .fires(RULE, "warning")
-        .says("api-info empty");
+    upload(sound("1.1-1").mode(0o700)).fires(RULE, "error").says("unreadable to users");
+    upload(with("1.1-1", program, b"").file(data, "1")).fires(RULE, "error").says("api-info empty");
     upload(with("1.0-2", program, b"#!/bin/sh").file(data, "")).fires(RULE, "warning");
     upload(with("1.1-1", program, b"#!/bin/sh").file(data, "")).passes();
     check_upload(&[with("1.0-1", data, b"")], &[with("1.0-2", data, b"")], &[]).passes();
@@ -50,7 +48,7 @@ fn a_new_release_keeps_its_link_and_some_headers() {
     };
     let losing = |part| check_upload(&[dev("1.0-1")], &[dev("1.1-1").without(part)], &[]);
     losing("a.h").passes();
-    losing("include").fires("file-dropped", "warning").says("a.h, b.h");
+    losing("include").fires("file-dropped", "error").says("a.h, b.h");
     losing("libapi.so").fires("file-dropped", "warning");
 }
 
@@ -64,6 +62,6 @@ fn two_packages_may_not_have_one_path() {
     assert!(outcome.exits(2).each("findings", "rule").iter().all(|it| it == RULE));
     check_upload(&old, &[new.clone(), sibling.field("Conflicts", "libapi1")], &[]).passes();
     let outcome = check_upload(&old, std::slice::from_ref(&new), &[holding("stranger")]);
-    outcome.fires(RULE, "warning").says("make libapi1 conflict with stranger");
+    outcome.fires(RULE, "error").says("make libapi1 conflict with stranger");
     check_upload(&old, &[new.field("Replaces", "stranger")], &[holding("stranger")]).passes();
 }

@@ -41,7 +41,10 @@ fn a_backport_is_told_once_which_llvm_the_suite_has() {
         "overrides",
         "# Known\nlibapi1: dependency-unsatisfiable depends on libclc-22, which demo cannot meet\n",
     );
-    sandbox.run(&format!("check new {SUITE} --overrides overrides")).exits(0);
+    sandbox
+        .run(&format!("check new {SUITE} --overrides overrides"))
+        .exits(2)
+        .says("depends on libllvm22, libclang-cpp22, which");
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn a_file_that_no_override_names_keeps_the_finding_alive() {
     let two = [hardened_libclc().file("usr/lib/clc/spir.bc", bitcode("amdgcn-6-ssp"))];
     check_with("# why\ngpu-bitcode-hardening */tahiti.bc\n", &two)
         .finds(&[LIVE])
-        .says("covers only some");
+        .says("1 of 2 modules");
     check_with("# why\ngpu-bitcode-hardening */tahiti.bc\ngpu-bitcode-hardening */spir.bc\n", &two)
         .is_clean();
 }

@@ -1,7 +1,7 @@
 //! What a driver owes to the ICD loader and to other drivers.
 
 use crate::support::stack::LIB;
-use crate::support::{Deb, check, linked};
+use crate::support::{Deb, check, linked, renamed};
 
 const MISDECLARED: &str = "icd-misdeclared";
 
@@ -48,7 +48,10 @@ fn a_driver_accepts_any_loader() {
 fn a_private_loader_must_not_come_before_the_systems() {
     const RULE: &str = "icd-loader-shadowed";
     let with = |list: &str, directory: &str| {
-        let deb = driver().file("opt/a/libOpenCL.so.1", linked("helper"));
+        let deb = driver().file(
+            "opt/a/libOpenCL.so.1",
+            renamed(linked("helper"), "libhelper.so.1", "libOpenCL.so.1"),
+        );
         deb.file(format!("etc/ld.so.conf.d/{list}"), format!("{directory} # a\n"))
     };
     check(&[with("10-a.conf", "/opt/a/")]).fires(RULE, "warning");

@@ -74,7 +74,7 @@ fn a_file_that_stops_being_what_it_was_is_damaged() {
     check_upload(&old, &with("1.0-2", &[0; 600]), &[])
         .fires("file-damaged", "error")
         .says("a in the wrong format");
-    check_upload(&old, &with("1.1-1", b"<html>"), &[]).fires("file-damaged", "warning");
+    check_upload(&old, &with("1.1-1", b"<html>"), &[]).fires("file-damaged", "error");
     check_upload(&old, &with("1.0-2", &linked("helper")), &[]).passes();
 }
 
@@ -153,7 +153,7 @@ fn replaces_does_not_carry_a_file_across_the_usr_merge_and_a_diversion_does() {
 fn a_package_that_is_not_for_gpus_is_faulted_for_new_references_only() {
     let dev = |version, target| plain(version).link(&format!("{LIB}/libapi.so"), target);
     let (good, bad) = ("libapi.so.1", "libapi.so.2");
-    check_upload(&[dev("1-1", good)], &[dev("2-1", bad)], &[]).fires("link-dangling", "warning");
+    check_upload(&[dev("1-1", good)], &[dev("2-1", bad)], &[]).fires("link-dangling", "error");
     check_upload(&[dev("1-1", bad)], &[dev("2-1", bad)], &[]).passes();
 }
 

@@ -56,7 +56,7 @@ fn the_version_must_not_be_below_the_suites() {
         .add("low", &[plain("1.0-2")])
         .add("local", &[plain("1:1.0-1")])
         .add("high", &[plain("1:1.0-2")]);
-    sandbox.json(&format!("check low {SUITE}")).fires("version-below-archive", "warning");
+    sandbox.json(&format!("check low {SUITE}")).fires("version-below-archive", "error");
     sandbox.json(&format!("check local {SUITE}")).passes();
     sandbox.json(&format!("check high {SUITE}")).passes();
 }
@@ -148,7 +148,7 @@ fn a_new_path_is_looked_up_in_contents() {
             .add(name, &[plain("1.0-2").file(format!("usr/bin/{name}"), "#!/bin/sh\n")])
             .json(&format!("check {name} {SUITE}"))
     };
-    gaining(&with, "taken").fires(MOVED, "warning").says("from stranger");
+    gaining(&with, "taken").fires(MOVED, "error").says("from stranger");
     gaining(&with, "free").passes();
     gaining(&without, "free").leaves_unchecked(MOVED, "Contents");
     let novel = |name| Deb::new(name, "all").field("Source", "novel").file("usr/share/novel", "1");

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::GpuSupport;
 use super::names::{gpu_named, is_gpu_name, processor_of_card};
-use crate::engine::{self, Judgement, RuleContext};
+use crate::engine::{self, Judgement};
 use crate::error::Error;
 use crate::input::{self, Gathered, Reader, Selection, SuiteChoice};
 use crate::phrases::joined;
 use crate::policy::{Policy, Target, Targets};
+use crate::rules::World;
 use crate::stack::Stack;
 
 const INSTALLED: &str = "installed";
@@ -38,8 +39,7 @@ impl GpuSupport {
             gathered.fetch_for(&("gpu", &policy.text), |inventory, can_supply| {
                 let (stack, rules) =
                     (Stack::new(inventory, &policy.catalogue), engine::enabled(policy));
-                let judgement =
-                    Judgement::of(&RuleContext::new(&stack, &rules, &[]), gpus, usize::MAX);
+                let judgement = Judgement::of(&World::new(&stack, &rules, &[]), gpus, usize::MAX);
                 if can_supply(&judgement.wanted) {
                     return Err(judgement.wanted);
                 }

@@ -4,8 +4,8 @@ mod requirements;
 mod verdict;
 
 use self::requirements::{Requirements, Survey};
-use super::RuleContext;
 use crate::policy::Target;
+use crate::rules::World;
 use crate::stack::Wanted;
 use crate::summary::Verdict;
 
@@ -20,15 +20,15 @@ pub struct Judgement {
 
 impl Judgement {
     /// For the page, which names only the first few that lack something.
-    pub fn of_every_gpu(context: &RuleContext) -> Self {
-        let gpus = Vec::from_iter(context.catalogue.targets.gpus().into_iter().map(Target::named));
-        Judgement::of(context, &gpus, 3)
+    pub fn of_every_gpu(world: &World) -> Self {
+        let gpus = Vec::from_iter(world.catalogue.targets.gpus().into_iter().map(Target::named));
+        Judgement::of(world, &gpus, 3)
     }
 
-    pub fn of(context: &RuleContext, gpus: &[Target], kept: usize) -> Self {
-        let mut survey = Survey::new(context);
+    pub fn of(world: &World, gpus: &[Target], kept: usize) -> Self {
+        let mut survey = Survey::new(world);
         let mut judgement = Judgement::default();
-        for member in context.stack.subjects() {
+        for member in world.stack.subjects() {
             if let Some(requirements) = survey.requirements_of(member, &mut judgement.wanted) {
                 let verdicts = gpus.iter().map(|gpu| verdict::of(&requirements, gpu, kept));
                 judgement.verdicts.push((member.index, verdicts.collect()));

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::engine::{RuleContext, RuleOutput, Wanted};
 use crate::facts::file_name;
+use crate::fault::Thing;
 use crate::formats::device::Format;
 use crate::policy::{Serving, Target};
 use crate::resolve::Closure;
-use crate::rules::gpu_code_newer_than_runtime;
+use crate::rules::{Output, World};
+use crate::stack::Wanted;
+
 use crate::severity::Severity;
 use crate::stack::{Member, Miss, Stack};
 use crate::summary::{Lack, LackKind};
@@ -34,7 +36,7 @@ pub struct Requirements<'a> {
 
 /// Finds the requirements of the subjects of one stack.
 pub struct Survey<'c, 'a> {
-    context: &'c RuleContext<'a>,
+    world: &'c World<'a>,
     stack: &'a Stack<'a>,
     /// What keeps a package from being used at all, by its index and architecture.
     faults: HashMap<(usize, &'a str), Vec<Lack>>,
@@ -43,14 +45,14 @@ pub struct Survey<'c, 'a> {
 }
 
 impl<'c, 'a> Survey<'c, 'a> {
-    pub fn new(context: &'c RuleContext<'a>) -> Self {
-        let (stack, mut holders) = (context.stack, HashSet::new());
+    pub fn new(world: &'c World<'a>) -> Self {
+        let (stack, mut holders) = (world.stack, HashSet::new());
         for member in stack.packages().iter().filter(|it| it.is_read()) {
             if stack.ledger.detail(|| has_code(member)) && !stack.serves_every_gpu(member) {
                 holders.insert(member.index);
             }
         }
-        Survey { context, stack, faults: HashMap::new(), holders }
+        Survey { world, stack, faults: HashMap::new(), holders }
     }
 
     /// `None` if the package is known neither to hold nor to load code for particular GPUs.
@@ -82,7 +84,8 @@ impl<'c, 'a> Survey<'c, 'a> {
                 affected.for_each(|it| it.is_complete = false);
             }
         }
-        let mut output = RuleOutput { account, ..RuleOutput::default() };
+        let mut output = Output::default();
+        output.account = account;
         // What is left to fetch is a GPU package, so Contents would save no download.
         output.settle(root.name(), false);
         wanted.extend(output.wanted);
@@ -97,7 +100,7 @@ impl<'c, 'a> Survey<'c, 'a> {
         {
             let faults = self.faults.entry((member.index, architecture));
             let faults = faults.or_insert_with(|| {
-                faults_of(self.context, stack.closure(member, architecture), wanted)
+                faults_of(self.world, stack.closure(member, architecture), wanted)
             });
             all.extend(faults.iter().map(|lack| Requirement {
                 targets: BTreeSet::new(),
@@ -212,37 +215,32 @@ fn requirements_of_libraries(closure: &Closure) -> Vec<Requirement> {
 }
 
 /// The errors of `check` that keep a package from being installed or loaded, on any GPU.
-fn faults_of<'a>(
-    context: &RuleContext<'a>,
-    mut closure: Closure<'a>,
-    wanted: &mut Wanted,
-) -> Vec<Lack> {
+fn faults_of<'a>(world: &World<'a>, mut closure: Closure<'a>, wanted: &mut Wanted) -> Vec<Lack> {
     let (root, mut faults) = (closure.root, Vec::new());
     closure.is_dependent = !root.is_subject && root.package.listed.is_some();
-    for rule in context.rules.iter().filter(|it| it.prevents_use) {
+    for rule in world.rules.iter().filter(|it| it.prevents_use) {
         for mut output in [
-            context.apply_to_closures(rule, std::slice::from_ref(&closure)),
-            context.apply_to_package(rule, root),
+            world.apply_to_closures(rule, std::slice::from_ref(&closure)),
+            world.apply_to_package(rule, root),
         ] {
-            output.settle(root.name(), context.stack.has_contents());
+            output.settle(root.name(), world.stack.has_contents());
             wanted.extend(output.wanted);
             // Cruft is only info for `check`, and still cannot be installed.
-            for fault in
-                output.observations.into_iter().filter(|it| it.severity != Some(Severity::Warning))
+            for found in
+                output.found.iter().filter(|it| it.fault.level.usual != Some(Severity::Warning))
             {
-                let lack =
-                    match (rule.id == gpu_code_newer_than_runtime::RULE.id, fault.sample.text) {
-                        (true, Some(what)) => Lack {
-                            kind: LackKind::Runtime,
-                            package: fault.involved[1].package.clone(),
-                            what,
-                        },
-                        _ => Lack {
-                            kind: LackKind::Fault,
-                            package: root.name().to_owned(),
-                            what: rule.id.to_owned(),
-                        },
-                    };
+                let lack = match (&found.fault.thing, &found.fault.other) {
+                    (Thing::Runtime(what), Some(runtime)) => Lack {
+                        kind: LackKind::Runtime,
+                        package: runtime.clone(),
+                        what: what.clone(),
+                    },
+                    _ => Lack {
+                        kind: LackKind::Fault,
+                        package: root.name().to_owned(),
+                        what: rule.id.to_owned(),
+                    },
+                };
                 if !faults.contains(&lack) {
                     faults.push(lack);
                 }

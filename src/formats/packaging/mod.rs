@@ -2,6 +2,7 @@
 
 pub mod architecture;
 pub mod control;
+pub mod cruft;
 pub mod deb;
 pub mod includes;
 pub mod index;

@@ -28,7 +28,7 @@ impl<'a> GpuPackages<'a> {
             if catalogue.uses_gpu_runtime(entry.name, entry.names_in(DEPENDS)) {
                 runtime_users.insert(entry.name);
             }
-            if catalogue.is_for_gpus(entry.name, entry.names_in(DEPENDS)) {
+            if catalogue.is_gpu_package_by_name(entry.name, entry.names_in(DEPENDS)) {
                 sources.insert(entry.source());
             }
         }

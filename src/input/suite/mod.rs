@@ -11,6 +11,7 @@ mod related;
 mod release;
 mod select;
 mod sweep;
+mod users;
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};

@@ -1,9 +1,11 @@
 //! What a suite has around an upload: its old version, who uses that, and older packages to mix with.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashSet};
 
 use super::apt::Target;
 use super::download::Offer;
+use super::users::ReverseIndex;
 use super::{Layer, Suites, overlay, refusal, select};
 use crate::error::Error;
 use crate::facts::{BuildDependency, DEPENDS, Inventory, Namesakes, OlderSuite, PROVIDES, Package};
@@ -11,7 +13,7 @@ use crate::formats::packaging::architecture::ALL;
 use crate::formats::packaging::index::{Entry, Index};
 use crate::formats::packaging::relations::newest;
 use crate::formats::packaging::upload::BUILD_DEPENDS;
-use crate::graph::walk;
+
 use crate::input::named::Named;
 use crate::policy::Catalogue;
 use crate::stack::Listings;
@@ -133,9 +135,7 @@ impl Suites<'_> {
             let entries = indexes.iter().flat_map(|index| &index.entries);
             entries.filter(|it| is_it(it.name, it.source())).map(|it| it.name.to_owned()).collect()
         })?;
-        let is_cruft =
-            |it: &Package| named.is_source && it.listed.as_ref().is_some_and(|it| it.is_cruft);
-        packages.retain(|it| is_it(&it.name, &it.source) && !is_cruft(it));
+        packages.retain(|it| is_it(&it.name, &it.source) && !(named.is_source && it.is_cruft()));
         let versions =
             newest(packages.iter().map(|it| ((&it.name, &it.architecture), &*it.version)));
         Ok(packages
@@ -151,15 +151,22 @@ impl Suites<'_> {
         wanted: &Listings,
         known: &Inventory,
         catalogue: &Catalogue,
-    ) -> Result<Vec<Package>, Error> {
-        let mut packages =
+    ) -> Result<Inventory, Error> {
+        let mut more = Inventory::default();
+        more.context =
             self.list_in(&overlay::layers(&self.choice.names), catalogue, |indexes| {
-                let far = far_dependents(indexes, &wanted.dependents_of, catalogue);
-                far.into_iter().map(str::to_owned).chain(wanted.names.iter().cloned()).collect()
+                let mut names = Vec::from_iter(wanted.names.iter().cloned());
+                let index = LazyCell::new(|| ReverseIndex::new(indexes));
+                for name in &wanted.dependents_of {
+                    let users = more.users.entry(name.clone()).or_default();
+                    index.add_users_of(name, catalogue, users);
+                    names.extend(users.chosen.iter().cloned());
+                }
+                names
             })?;
         let known = Namesakes::of(known.packages().chain(&known.baseline.packages));
-        packages.retain(|it| !known.include(it));
-        Ok(packages)
+        more.context.retain(|it| !known.include(it));
+        Ok(more)
     }
 
     /// The packages that `choose` names for each architecture, with what they depend on.
@@ -167,7 +174,7 @@ impl Suites<'_> {
         &mut self,
         layers: &[Layer],
         catalogue: &Catalogue,
-        choose: impl Fn(&[Index]) -> Vec<String>,
+        mut choose: impl FnMut(&[Index]) -> Vec<String>,
     ) -> Result<Vec<Package>, Error> {
         let (mut packages, mut seen, name) = (Vec::new(), HashSet::new(), &layers[0].name);
         for architecture in self.choice.architectures.clone() {
@@ -206,30 +213,4 @@ impl Suites<'_> {
         }
         Ok(packages)
     }
-}
-
-/// The GPU packages and -dev packages that depend on one of `names`, at any depth.
-fn far_dependents<'a>(
-    indexes: &[Index<'a>],
-    names: &BTreeSet<String>,
-    catalogue: &Catalogue,
-) -> Vec<&'a str> {
-    let entries = Vec::from_iter(
-        indexes.iter().flat_map(|index| &index.entries).filter(|_| !names.is_empty()),
-    );
-    let mut users: HashMap<&str, Vec<usize>> = HashMap::new();
-    for (position, entry) in entries.iter().enumerate() {
-        entry.names_in(DEPENDS).for_each(|name| users.entry(name).or_default().push(position));
-    }
-    let users_of = |position: usize| {
-        let offered = entries[position].names_in(PROVIDES).chain([entries[position].name]);
-        offered.filter_map(|name| users.get(name)).flatten().copied().collect()
-    };
-    let starts = (0..entries.len()).filter(|&it| names.contains(entries[it].name));
-    let has_dev = names.iter().any(|it| it.ends_with("-dev"));
-    let is_followed = |it: &&Entry| {
-        (has_dev && it.name.ends_with("-dev"))
-            || catalogue.is_for_gpus(it.name, it.names_in(DEPENDS))
-    };
-    walk(starts, users_of).map(|it| entries[it]).filter(is_followed).map(|it| it.name).collect()
 }

@@ -6,8 +6,9 @@ use super::overlay::Layer;
 use crate::facts::{Control, DEPENDS, Inventory, Listed, Package};
 use crate::formats::Result;
 use crate::formats::packaging::control;
+use crate::formats::packaging::cruft::{Built, NewestBuilds};
 use crate::formats::packaging::index::{Entry, Index};
-use crate::formats::packaging::relations::{compare_versions, newest};
+use crate::formats::packaging::relations::compare_versions;
 use crate::policy::{Catalogue, List, Role};
 use crate::stack::ICD;
 
@@ -69,26 +70,18 @@ pub fn entries<'a>(
                 || compare_versions(other.version(), entry.version()).is_le()
         })
     };
-    // An architecture may lag behind the packages for all, so each is compared with its like.
-    let kind = |layer: usize, entry: &Entry<'a>| {
-        (layer, entry.source(), entry.get("Architecture") == Some("all"))
-    };
     let sources: HashSet<_> =
         positions.iter().map(|&(layer, it)| indexes[layer].entries[it].source()).collect();
-    let all = indexes
-        .iter()
-        .enumerate()
-        .flat_map(|(layer, it)| it.entries.iter().map(move |it| (layer, it)));
-    let all = all.filter(|(_, entry)| sources.contains(entry.source()));
-    let newest_source =
-        newest(all.map(|(layer, entry)| (kind(layer, entry), entry.source_version())));
+    let builds = Vec::from_iter(indexes.iter().map(|index| {
+        NewestBuilds::of(index.entries.iter().filter(|it| sources.contains(it.source())).map(built))
+    }));
     let choose = |(layer, position): (usize, usize)| {
         let entry = indexes[layer].entries[position];
         let mut named = indexes.iter().zip(layers).filter(|(_, layer)| layer.is_named);
         let is_judged = layers[layer].is_named
             && judged.contains(entry.name)
             && named.all(|(index, _)| is_newest_in(&entry, index));
-        let is_cruft = newest_source[&kind(layer, &entry)] != entry.source_version();
+        let is_cruft = builds[layer].is_cruft(built(&entry));
         Chosen {
             layer,
             is_judged,
@@ -98,6 +91,11 @@ pub fn entries<'a>(
         }
     };
     positions.into_iter().map(choose).collect()
+}
+
+fn built<'a>(entry: &Entry<'a>) -> Built<'a> {
+    let architecture = entry.get("Architecture").unwrap_or_default();
+    Built { source: entry.source(), source_version: entry.source_version(), architecture }
 }
 
 /// What the given packages depend on, and the stack packages that their sources build with.

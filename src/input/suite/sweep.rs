@@ -36,7 +36,7 @@ impl Candidates {
         let mut found = Candidates::default();
         let is_core = |it: &&Entry| {
             select::is_driver_or_library(it, catalogue)
-                || catalogue.is_for_gpus(it.name, std::iter::empty())
+                || catalogue.is_gpu_package_by_name(it.name, std::iter::empty())
         };
         let core = indexes.iter().flat_map(|it| &it.entries).filter(is_core);
         found.sources.extend(core.map(|it| it.source().to_owned()));

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::{Value, context};
 
-use crate::engine::Basis;
 use crate::engine::{Finding, Report, Unchecked};
+use crate::fault::Basis;
 use crate::phrases::listed;
 use crate::report::wording::{self, Cluster};
 
@@ -17,7 +17,8 @@ pub fn by_rule(rules: &[Vec<Cluster>], report: &Report) -> Vec<Value> {
     let mut sections = Vec::new();
     for clusters in rules {
         let first = clusters[0].first();
-        let has_one_fix = clusters.iter().all(|it| it.first().fix == first.fix);
+        let has_one_fix =
+            clusters.iter().all(|it| it.first().explanation.fix == first.explanation.fix);
         sections.push(context! {
             id => first.rule,
             // Overridden findings of one rule may differ in severity.
@@ -27,8 +28,8 @@ pub fn by_rule(rules: &[Vec<Cluster>], report: &Report) -> Vec<Value> {
             },
             level => level(first),
             harm => report.rules.iter().find(|rule| rule.id == first.rule).map(|rule| &rule.harm),
-            fix => has_one_fix.then_some(&first.fix),
-            references => first.references,
+            fix => has_one_fix.then_some(&first.explanation.fix),
+            references => first.explanation.references,
             findings => Vec::from_iter(clusters.iter().map(|it| finding(it, !has_one_fix))),
         });
     }
@@ -37,7 +38,7 @@ pub fn by_rule(rules: &[Vec<Cluster>], report: &Report) -> Vec<Value> {
 
 fn finding(cluster: &Cluster, has_own_fix: bool) -> Value {
     let first = cluster.first();
-    let basis = match first.basis {
+    let basis = match first.explanation.basis {
         Basis::Recorded => "Recorded",
         Basis::Inferred => "Inferred",
         Basis::Run => "Run",
@@ -45,7 +46,7 @@ fn finding(cluster: &Cluster, has_own_fix: bool) -> Value {
     let (mut evidence, mut paths) = (Vec::new(), BTreeSet::new());
     for finding in &cluster.0 {
         let known = evidence.len();
-        for item in &finding.evidence {
+        for item in &finding.explanation.evidence {
             if !evidence[..known].contains(&item) {
                 evidence.push(item);
             }
@@ -53,12 +54,12 @@ fn finding(cluster: &Cluster, has_own_fix: bool) -> Value {
         paths.extend(&finding.paths);
     }
     let involves: BTreeSet<&String> = cluster.0.iter().flat_map(|it| &it.involves).collect();
-    let versions: BTreeSet<&String> = cluster.0.iter().map(|it| &it.version).collect();
+    let versions: BTreeSet<&String> = cluster.0.iter().map(|it| &it.subject.version).collect();
     context! {
         id => first.fingerprint,
         count => cluster.0.len(),
         package => first.package,
-        source => first.source,
+        source => first.subject.source,
         version => listed(versions),
         architectures => cluster.architectures(),
         novelty => wording::novelty(first),
@@ -68,9 +69,10 @@ fn finding(cluster: &Cluster, has_own_fix: bool) -> Value {
         basis,
         evidence,
         paths,
-        fix => Vec::from_iter(has_own_fix.then_some(&first.fix)),
+        fix => Vec::from_iter(has_own_fix.then_some(&first.explanation.fix)),
+        nmu => first.explanation.nmu,
         confirm_lead => wording::CONFIRM_LEAD,
-        confirm => Vec::from_iter(first.download.iter().chain(&first.confirm)),
+        confirm => Vec::from_iter(first.explanation.download.iter().chain(&first.explanation.confirm)),
     }
 }
 

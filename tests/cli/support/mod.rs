@@ -41,6 +41,13 @@ pub fn linked(name: &str) -> Vec<u8> {
     fixture(&format!("loader/{name}.so"))
 }
 
+/// An ELF file with another soname or symbol, which must be no longer.
+pub fn renamed(file: Vec<u8>, old: &str, new: &str) -> Vec<u8> {
+    let pattern = regex::bytes::Regex::new(&format!("{}\0", regex::escape(old))).unwrap();
+    assert!(pattern.is_match(&file), "no {old}");
+    pattern.replace_all(&file, format!("{new:\0<width$}", width = old.len() + 1).as_bytes()).into()
+}
+
 pub fn elf(name: &str) -> Vec<u8> {
     fixture(&format!("elf/{name}.so"))
 }

@@ -39,8 +39,16 @@ impl Symbols {
 
     /// The strong exports, each with its version.
     pub fn strong_keys(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.keys().filter(|(_, key)| !HashedNames::is_weak(*key))
+    }
+
+    pub fn weak_keys(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.keys().filter(|(_, key)| HashedNames::is_weak(*key))
+    }
+
+    fn keys(&self) -> impl Iterator<Item = (&str, u32)> {
         self.exported.iter().flat_map(|(version, names)| {
-            names.strong_keys().map(|key| (version.trim_start_matches(HIDDEN), key))
+            names.keys().map(|key| (version.trim_start_matches(HIDDEN), key))
         })
     }
 

@@ -1,19 +1,20 @@
-//! What a rule is given to judge: one world.
+//! What a rule is given to judge: a set of packages that could be installed, such as the archive
+//! before an upload or after it.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use super::RuleOutput;
-use crate::change::{Dependents, Pair, Upload};
+use super::{Check, Output, Rule, declared};
+use crate::change::{Pair, Upload};
 use crate::facts::is_icd;
 use crate::formats::Major;
 use crate::policy::{Catalogue, Role};
 use crate::resolve::Closure;
 use crate::resolve::Library;
-use crate::rules::{Check, Rule, declared};
+
 use crate::stack::{Ledger, Member, Stack};
 
-pub struct RuleContext<'a> {
+pub struct World<'a> {
     pub stack: &'a Stack<'a>,
     pub catalogue: &'a Catalogue,
     pub ledger: &'a Ledger,
@@ -21,8 +22,6 @@ pub struct RuleContext<'a> {
     /// Those that are switched on.
     pub rules: &'a [Rule<'a>],
     pub uploads: &'a [Upload<'a>],
-    /// By architecture.
-    pub dependents: HashMap<&'a str, Dependents<'a, 'a>>,
     /// The name and the view of the suite of `--upgrade-from`.
     pub older: Option<&'a (&'a str, Stack<'a>)>,
     /// By the index of the new package.
@@ -31,22 +30,17 @@ pub struct RuleContext<'a> {
     owners: OnceCell<HashMap<(usize, &'a str), &'a Member<'a>>>,
 }
 
-impl<'a> RuleContext<'a> {
+impl<'a> World<'a> {
     pub fn new(stack: &'a Stack<'a>, rules: &'a [Rule<'a>], uploads: &'a [Upload<'a>]) -> Self {
         let pairs =
             uploads.iter().flat_map(|upload| upload.pairs.iter().map(move |pair| (upload, pair)));
-        RuleContext {
+        World {
             stack,
             catalogue: stack.catalogue,
             ledger: &stack.ledger,
             expected_llvm: None,
             rules,
             uploads,
-            dependents: stack
-                .architectures()
-                .iter()
-                .map(|&it| (it, Dependents::of(uploads, it)))
-                .collect(),
             older: None,
             pairs: pairs.filter_map(|it| Some((it.1.new?.index, it))).collect(),
             owners: OnceCell::new(),
@@ -64,20 +58,27 @@ impl<'a> RuleContext<'a> {
         self.pair_of(subject).map_or_else(same, |(_, pair)| pair.old)
     }
 
+    /// The path that an upload has given to an old one, if that differs.
+    pub fn renamed(&self, path: &str) -> Option<String> {
+        let renamed = || self.uploads.iter().find_map(|upload| upload.renamed(path));
+        self.ledger.detail(renamed).map(str::to_owned)
+    }
+
     pub fn is_compared(&self, subject: &Member) -> bool {
         self.pair_of(subject).is_some()
     }
 
     /// Gives each check of the rule to `run`, and accounts for what they could not read.
-    pub fn apply(&self, rule: &Rule<'a>, run: impl Fn(Check<'a>, &mut RuleOutput)) -> RuleOutput {
-        let mut output = RuleOutput::default();
+    pub fn apply(&self, rule: &Rule<'a>, run: impl Fn(Check<'a>, &mut Output<'a>)) -> Output<'a> {
+        let mut output = Output::default();
         let ((), account) =
             self.ledger.account(|| rule.checks().for_each(|it| run(it, &mut output)));
-        RuleOutput { account, ..output }
+        output.account = account;
+        output
     }
 
     /// The rule's checks on each of the ways to install one package.
-    pub fn apply_to_closures(&self, rule: &Rule<'a>, closures: &[Closure<'a>]) -> RuleOutput {
+    pub fn apply_to_closures(&self, rule: &Rule<'a>, closures: &[Closure<'a>]) -> Output<'a> {
         self.apply(rule, |check, output| {
             for closure in closures {
                 match check {
@@ -89,7 +90,7 @@ impl<'a> RuleContext<'a> {
         })
     }
 
-    pub fn apply_to_package(&self, rule: &Rule<'a>, member: &'a Member<'a>) -> RuleOutput {
+    pub fn apply_to_package(&self, rule: &Rule<'a>, member: &'a Member<'a>) -> Output<'a> {
         self.apply(rule, |check, output| {
             if let Check::Package(check) = check {
                 check(self, member, output)
@@ -136,18 +137,18 @@ impl<'a> RuleContext<'a> {
     }
 
     /// Whether the rules about loading apply to the root.
-    pub fn is_for_gpus(&self, closure: &Closure<'a>) -> bool {
+    pub fn judges_loading(&self, closure: &Closure<'a>) -> bool {
         closure.is_dependent || self.is_in_stack(closure) || self.stack.is_gpu_package(closure.root)
     }
 
-    /// Whether the rules that are marked `is_for_gpus` apply to the root.
+    /// Whether a rule that `spares_other_packages` has anything to say of the root.
     pub fn follows_references(&self, closure: &Closure<'a>) -> bool {
         let has_baseline = self.stack.inventory.baseline.origin.is_some();
         let is_old = || self.stack.former.is_none();
         (closure.root.is_subject
             && has_baseline
             && (is_old() || self.predecessor(closure.root).is_some()))
-            || self.is_for_gpus(closure)
+            || self.judges_loading(closure)
     }
 
     /// The member that tells which LLVM a package is used with. For a driver's data package with no

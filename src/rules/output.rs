@@ -1,16 +1,16 @@
-//! What one check gives back for one input: observations, and what it could not decide.
+//! What one check gives back for one input: faults, and what it could not decide.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use super::{Observation, PackageRef, Wanted};
+use crate::fault::{Fault, Found, PackageRef, Topic, Wording};
 use crate::phrases::listed;
 use crate::resolve::Closure;
-use crate::stack::{Account, Member, Miss};
+use crate::stack::{Account, Member, Miss, Wanted};
 
 #[derive(Default)]
-pub struct RuleOutput {
-    pub observations: Vec<Observation>,
+pub struct Output<'a> {
+    pub found: Vec<Found<'a>>,
     /// Each reason, with the packages that were not available.
     pub reasons: Vec<(String, BTreeSet<String>)>,
     pub wanted: Wanted,
@@ -18,16 +18,31 @@ pub struct RuleOutput {
     pub involved: Vec<PackageRef>,
     /// What it tried to read and could not.
     pub account: Account,
+    /// Each fault with its topic's key. Several ways to install a package may show the same one.
+    seen: BTreeSet<(String, Fault)>,
 }
 
-/// The package on which something is reported: the first subject among those involved.
-pub fn reported_on(involved: &[PackageRef]) -> Option<&PackageRef> {
-    involved.iter().find(|package| package.is_subject)
-}
+impl<'a> Output<'a> {
+    /// Each fault comes with a detail. `word` is called later, with those of some of the faults.
+    pub fn report<T: Clone + 'a>(
+        &mut self,
+        topic: Topic,
+        all: impl IntoIterator<Item = (Fault, T)>,
+        word: impl Fn(&[T]) -> Wording + 'a,
+    ) {
+        let mut all = Vec::from_iter(all);
+        all.retain(|(fault, _)| self.seen.insert((topic.key.clone(), fault.clone())));
+        self.found.extend(topic.with(all, word));
+    }
 
-impl RuleOutput {
-    pub fn observe(&mut self, observation: Observation) {
-        self.observations.push(observation);
+    /// For faults that read the same, whichever of them are shown.
+    pub fn report_alike(
+        &mut self,
+        topic: Topic,
+        faults: impl IntoIterator<Item = Fault>,
+        wording: Wording,
+    ) {
+        self.report(topic, faults.into_iter().map(|it| (it, ())), move |_| wording.clone());
     }
 
     /// For facts that were read in full and still allow no verdict.
@@ -35,9 +50,24 @@ impl RuleOutput {
         self.reasons.push((reason.to_string(), BTreeSet::new()));
     }
 
-    /// Whether it missed the same thing.
-    pub fn has_missed(&self, miss: &Miss) -> bool {
-        self.account.misses.iter().any(|own| own.what() == miss.what())
+    /// Whether it found nothing, and left nothing open.
+    pub fn is_clean(&self) -> bool {
+        self.found.is_empty() && self.account.misses.is_empty() && self.reasons.is_empty()
+    }
+
+    /// Whether anything could not be decided, or is worth fetching.
+    pub fn has_doubts(&self) -> bool {
+        let Account { misses, optional, questions } = &self.account;
+        !(misses.is_empty()
+            && optional.is_empty()
+            && questions.is_empty()
+            && self.reasons.is_empty())
+    }
+
+    /// What it could not read and `other` could.
+    pub fn misses_beyond(&self, other: &Output) -> Vec<Miss> {
+        let theirs = BTreeSet::from_iter(other.account.misses.iter().map(Miss::what));
+        self.account.misses.iter().filter(|it| !theirs.contains(&it.what())).cloned().collect()
     }
 
     /// Turns the account into reasons, worded for `subject`, and into what to fetch.
@@ -51,8 +81,8 @@ impl RuleOutput {
         let mut unread = Vec::new();
         for miss in &misses {
             match miss {
-                Miss::Gap { package, cause } if package == subject => self.undecided(cause),
-                Miss::Gap { package, cause } => self.undecided(format!("{package}: {cause}")),
+                Miss::Gap { package, cause, .. } if package == subject => self.undecided(cause),
+                Miss::Gap { package, cause, .. } => self.undecided(format!("{package}: {cause}")),
                 Miss::Package { unread: package, .. } => unread.push(package),
             }
         }
