@@ -42,8 +42,9 @@ impl<'a> Dependents<'a> {
         let Some(Change { upload: first, .. }) = changes.first() else { return found };
         let (before, after) = (first.before, first.after);
         for &change @ Change { upload, pair } in &changes {
-            let leaves =
-                |old: &&Member| upload.displaces(pair) && upload.left_as_cruft(old).is_none();
+            let leaves = |old: &&Member| {
+                upload.ends_old_version(pair) && upload.left_as_cruft(old).is_none()
+            };
             found.by_old.extend(pair.old.filter(leaves).map(|it| (it.index, change)));
             found.by_new.extend(pair.new.map(|it| (it.index, change)));
         }
@@ -89,13 +90,13 @@ impl<'a> Dependents<'a> {
         self.all.contains_key(&member.index)
     }
 
-    /// The changes among what a package pulls in, before or after the upload. The nearest come first.
-    pub fn changes_below(&self, before: Option<&Closure>, after: &Closure) -> Vec<Change<'a>> {
-        let old = before
-            .into_iter()
-            .flat_map(Closure::members)
-            .filter_map(|it| self.by_old.get(&it.index));
-        let new = after.members().filter_map(|it| self.by_new.get(&it.index));
+    /// The changes among what a package pulls in, in any way to install it before or after the upload.
+    /// The nearest come first.
+    pub fn changes_below(&self, before: &[Closure], after: &[Closure]) -> Vec<Change<'a>> {
+        let old =
+            before.iter().flat_map(Closure::members).filter_map(|it| self.by_old.get(&it.index));
+        let new =
+            after.iter().flat_map(Closure::members).filter_map(|it| self.by_new.get(&it.index));
         old.chain(new).copied().collect()
     }
 }
@@ -127,7 +128,7 @@ impl<'a> Change<'a> {
     fn neighbours(&self, users: &[Vec<usize>]) -> Vec<&'a Member<'a>> {
         let Change { upload, pair } = self;
         let after = upload.after;
-        let shadowed = after.ledger.detail(|| self.newly_shadowed());
+        let shadowed = after.ledger.unrecorded(|| self.newly_shadowed());
         let owners = shadowed.iter().flat_map(|name| after.named(name, upload.architecture));
         let of_owners =
             owners.flat_map(|owner| walk([owner.index], |it| users[it].clone()).skip(1));

@@ -14,7 +14,7 @@ pub type Libraries<'a> = HashMap<&'a str, Vec<(&'a Member<'a>, &'a Binary)>>;
 pub type GpusByFile = BTreeMap<Option<String>, BTreeSet<Target>>;
 
 /// The exports that a library lost under one soname.
-pub struct LostSymbols<'a> {
+pub struct LostExports<'a> {
     pub library: &'a Binary,
     pub names: Vec<String>,
     /// The hashes of those whose names were not kept.
@@ -54,7 +54,7 @@ impl<'a> Upload<'a> {
     }
 
     /// Weak symbols come and go with the compiler, and are left out.
-    pub fn lost_symbols(&self, pair: &Pair<'a>) -> Vec<LostSymbols<'a>> {
+    pub fn lost_exports(&self, pair: &Pair<'a>) -> Vec<LostExports<'a>> {
         let Some(old) = pair.changed().filter(|old| old.has_symbols()) else { return Vec::new() };
         let generated = self.after.catalogue.patterns(List::GeneratedSymbols);
         let mut all = Vec::new();
@@ -85,14 +85,14 @@ impl<'a> Upload<'a> {
                     count <= symbols.interface.unpack().iter().filter(is_filler).count()
                 };
                 let is_emptied = successors.iter().all(|(_, it)| exports_nothing(it));
-                all.push(LostSymbols { library, names, unnamed: keys, is_emptied });
+                all.push(LostExports { library, names, unnamed: keys, is_emptied });
             }
         }
         all
     }
 
     /// Whether a library lost a weak export. No rule reports that, and a user may still need it.
-    pub fn has_lost_weak_symbols(&self, pair: &Pair<'a>) -> bool {
+    pub fn has_lost_weak_exports(&self, pair: &Pair<'a>) -> bool {
         pair.changed().into_iter().flat_map(|old| old.binaries()).any(|library| {
             let successors =
                 library.elf.soname.as_deref().map(|it| self.new_library(it)).unwrap_or_default();

@@ -16,7 +16,7 @@ use crate::system::search_paths::asked_for_as;
 impl<'a> Closure<'a> {
     /// Whether this is either side of a comparison. Both read the root, so that a root which is not
     /// read is missed in both alike.
-    fn is_compared(&self) -> bool {
+    fn has_baseline(&self) -> bool {
         self.stack.former.is_some() || self.stack.inventory.baseline.origin.is_some()
     }
 
@@ -37,9 +37,9 @@ impl<'a> Closure<'a> {
     }
 
     /// The unversioned imports that another version of a library defines, and this one does not.
-    pub fn lost_symbols(&self) -> Vec<Unresolved<'a>> {
+    pub fn broken_imports(&self) -> Vec<Unresolved<'a>> {
         let mut all = Vec::new();
-        if !self.is_compared() || !self.root.has_symbols() || self.stack.former.is_none() {
+        if !self.has_baseline() || !self.root.has_symbols() || self.stack.former.is_none() {
             return all;
         }
         let linking = self.linking();
@@ -156,7 +156,7 @@ impl<'a> Closure<'a> {
     /// The includes of one kind that led to a header of the baseline, and now lead nowhere.
     pub fn lost_headers(&self, kind: Text) -> Vec<Unresolved<'a>> {
         let mut all = Vec::new();
-        if !self.is_compared() {
+        if !self.has_baseline() {
             return all;
         }
         let (root, references) = (self.root, &self.root.read(&[Fact::Includes]).references);

@@ -33,7 +33,7 @@ impl<'a> Stack<'a> {
         for member in
             self.closure(subject, architecture).members().skip(1).filter(|it| !it.is_unmet())
         {
-            if self.ledger.detail(|| self.is_gpu_package(member)) {
+            if self.ledger.unrecorded(|| self.is_gpu_package(member)) {
                 let namesakes = older.named(member.name(), architecture).into_iter();
                 let namesakes = namesakes.filter(|it| {
                     it.name() == member.name() && it.package.version != member.package.version

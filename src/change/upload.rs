@@ -223,7 +223,7 @@ impl<'a> Upload<'a> {
     }
 
     /// Whether the source stops building the old package of a pair, or its old contents.
-    pub fn displaces(&self, pair: &Pair) -> bool {
+    pub fn ends_old_version(&self, pair: &Pair) -> bool {
         pair.keeps_its_name()
             || pair
                 .old

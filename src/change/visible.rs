@@ -10,14 +10,14 @@ use crate::stack::Member;
 impl<'a> Upload<'a> {
     /// It errs on the side of yes. The users of a dropped package keep the old one, and notice nothing.
     pub fn is_visible_to_users(&self, pair: &Pair<'a>) -> bool {
-        let is_replaced = pair.answers_to_old_name() && self.displaces(pair);
+        let is_replaced = pair.answers_to_old_name() && self.ends_old_version(pair);
         let (Some(old), Some(new)) = (pair.changed().filter(|_| is_replaced), pair.new) else {
             return false;
         };
         self.takes_a_file_away(pair, old)
             || takes_a_library_away(old, new)
-            || !self.lost_symbols(pair).is_empty()
-            || self.has_lost_weak_symbols(pair)
+            || !self.lost_exports(pair).is_empty()
+            || self.has_lost_weak_exports(pair)
             || new.flaws().keys().any(|path| !old.flaws().contains_key(path))
             || self.takes_a_dependency_away(old, new)
             || self.gpu_stack_below(old) != self.gpu_stack_below(new)
@@ -57,7 +57,7 @@ impl<'a> Upload<'a> {
                 || catalogue.is_in_stack(name)
                 || catalogue.llvm_library(name).is_some()
                 || offers.any(|it| {
-                    !it.is_subject && self.after.ledger.detail(|| self.after.shows_gpu(it))
+                    !it.is_subject && self.after.ledger.unrecorded(|| self.after.shows_gpu(it))
                 })
         };
         let major = member.major().map(|it| it.to_string());

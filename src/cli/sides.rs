@@ -35,7 +35,7 @@ pub fn check_both(
     archive: &SuiteChoice,
     [old, new]: [PathBuf; 2],
 ) -> Result<(Report, Report), Error> {
-    audit.is_compared = true;
+    audit.is_diff_side = true;
     let side = |path: &Path, other: Option<&Inventory>| match suite_named(path) {
         Some(name) => of_suite(audit.clone(), archive, name, other),
         None => audit.clone().input(path),

@@ -30,7 +30,7 @@ pub struct Audit {
     pub(crate) policy: Option<PathBuf>,
     pub(crate) overrides: Option<PathBuf>,
     pub(crate) expected_llvm: Option<Major>,
-    pub(crate) is_compared: bool,
+    pub(crate) is_diff_side: bool,
     pub(crate) shows_gpus: bool,
 }
 
@@ -196,7 +196,7 @@ impl Audit {
             overrides,
             expected_llvm: self.expected_llvm,
             today,
-            is_compared: self.is_compared,
+            is_diff_side: self.is_diff_side,
             shows_gpus: self.shows_gpus,
             runner: None,
         }

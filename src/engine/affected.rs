@@ -17,15 +17,15 @@ impl<'a> Judge<'_, 'a> {
             let mut doubts = Output::default();
             if !stack.suites().is_empty() || dependents.all().next().is_some() {
                 ((), doubts.account) =
-                    ledger.account(|| self.read_users(change, dependents, &mut doubts));
+                    ledger.account(|| self.request_users(change, dependents, &mut doubts));
             }
             self.doubt(change, None, doubts);
-            self.wanted.listings.names.extend(ledger.detail(|| strangers(change)));
+            self.wanted.listings.names.extend(ledger.unrecorded(|| strangers(change)));
         }
     }
 
     /// Records in the ledger each user that could notice the change and is not read.
-    fn read_users(&self, change: Change<'a>, dependents: &Dependents<'a>, doubts: &mut Output) {
+    fn request_users(&self, change: Change<'a>, dependents: &Dependents<'a>, doubts: &mut Output) {
         let (Change { upload, pair }, stack) = (change, self.world.stack);
         let shadowed = change.newly_shadowed();
         // The hidden library is compared with the one that hides it.
@@ -55,7 +55,7 @@ impl<'a> Judge<'_, 'a> {
         }
 
         // A package that the user gave is in no index, and one beside the upload on no path from it.
-        let given = pair
+        let reaching_new = pair
             .new
             .filter(|_| is_visible)
             .map(|it| stack.graph.reaching([it.index], upload.architecture));
@@ -63,12 +63,12 @@ impl<'a> Judge<'_, 'a> {
             let user = dependent.after;
             let is_unlisted = user.is_read() || user.is_dropped || user.package.is_cruft();
             if chosen.contains(user.name())
-                || (is_unlisted && given.as_ref().is_some_and(|it| it.contains(&user.index)))
+                || (is_unlisted && reaching_new.as_ref().is_some_and(|it| it.contains(&user.index)))
                 || (is_visible
                     && dependent.beside.is_some_and(|it| it.id() == change.id())
-                    && stack.ledger.detail(|| stack.shows_gpu(user)))
+                    && stack.ledger.unrecorded(|| stack.shows_gpu(user)))
             {
-                user.read(&[Fact::HostCode, Fact::Symbols]);
+                user.require_facts(&[Fact::HostCode, Fact::Symbols]);
             }
         }
     }

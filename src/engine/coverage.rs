@@ -14,10 +14,8 @@ use crate::stack::{Member, Stack};
 pub fn mark(world: &World, output: &mut Outcome) {
     let (stack, inventory, rule) = (world.stack, world.stack.inventory, output.rule);
     if rule.judges_changes() && inventory.baseline.kind == BaselineKind::Given {
-        for member in stack
-            .subjects()
-            .iter()
-            .filter(|it| !world.is_compared(it) && !it.package.is_earlier_build)
+        for member in
+            stack.subjects().iter().filter(|it| !world.has_pair(it) && !it.package.is_earlier_build)
         {
             let source = &member.package.source;
             output.leave_open(

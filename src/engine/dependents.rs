@@ -31,7 +31,7 @@ impl<'a> Judge<'_, 'a> {
         let earlier = LazyCell::new(|| {
             ways_to_install(before, dependent.before, architecture, beside.and_then(|it| it.old))
         });
-        let suspects = LazyCell::new(|| dependents.changes_below(earlier.first(), &now[0]));
+        let suspects = LazyCell::new(|| dependents.changes_below(&earlier, &now));
 
         let mut doubts = Output::default();
         for (position, rule) in world.rules.iter().enumerate() {
@@ -96,7 +96,7 @@ impl<'a> Judge<'_, 'a> {
     fn other_user(&mut self, closure: &Closure<'a>) {
         let (world, user) = (self.world, closure.root);
         // An upload that changes nothing below a package is no reason to fetch that.
-        let is_suspect = |it: &&Member| it.is_subject && (user.is_read() || !world.is_compared(it));
+        let is_suspect = |it: &&Member| it.is_subject && (user.is_read() || !world.has_pair(it));
         let subjects = Vec::from_iter(closure.members().filter(is_suspect));
         for outcome in &mut self.outcomes {
             let Some(supplies) = outcome.rule.supplied_by else { continue };

@@ -41,7 +41,7 @@ impl<'a> Judge<'_, 'a> {
                 let cause = self
                     .world
                     .ledger
-                    .detail(|| suspects.iter().min_by_key(|it| suspicion(it, &found)));
+                    .unrecorded(|| suspects.iter().min_by_key(|it| suspicion(it, &found)));
                 self.fallout.extend(
                     cause.map(|&cause| Blamed { cause, fallout: Fallout { user, rule, found } }),
                 );

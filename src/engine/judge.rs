@@ -30,7 +30,7 @@ pub fn judge<'a>(world: &World<'a>, before: Option<&World<'a>>) -> (Vec<Outcome<
         Judge { world, before, outcomes, fallout: Vec::new(), wanted: Wanted::default() };
     for &architecture in world.stack.architectures() {
         let dependents = Dependents::of(world.uploads, architecture);
-        judge.subjects_installed(architecture, &dependents);
+        judge.subject_closures(architecture, &dependents);
         judge.ask_for_affected(architecture, &dependents);
         judge.dependents(architecture, &dependents);
         judge.other_users(architecture, &dependents);
@@ -86,14 +86,14 @@ impl<'a> Judge<'_, 'a> {
         let Some(before) = self.before.filter(|_| !output.found.is_empty()) else { return };
         let earlier = match self.world.predecessor(subject) {
             Some(old) => again(before, old),
-            None if self.world.is_compared(subject) => Output::default(),
+            None if self.world.has_pair(subject) => Output::default(),
             None => return,
         };
         self.mark_new(rule, output, &earlier);
     }
 
     /// Each subject with what it pulls in.
-    fn subjects_installed(&mut self, architecture: &'a str, dependents: &Dependents<'a>) {
+    fn subject_closures(&mut self, architecture: &'a str, dependents: &Dependents<'a>) {
         let (world, stack) = (self.world, self.world.stack);
         for root in stack.subjects().iter().filter(|it| it.is_on(architecture)) {
             let closures = stack.closure(root, architecture).with_variants();
@@ -106,8 +106,8 @@ impl<'a> Judge<'_, 'a> {
                 self.compare(root, rule, &mut output, |before, _| {
                     before.apply_to_closures(rule, &earlier)
                 });
-                if rule.spares_other_packages
-                    && !world.ledger.detail(|| world.judges_loading(&closures[0]))
+                if rule.is_only_new_outside_gpus
+                    && !world.ledger.unrecorded(|| world.judges_loading(&closures[0]))
                 {
                     output.found.retain(|it| it.is_new != Some(false));
                 }
@@ -116,12 +116,7 @@ impl<'a> Judge<'_, 'a> {
                         it.topic().blames_a_dependency && self.before.is_some()
                     }));
                 if !caused.is_empty() {
-                    self.blame(
-                        rule,
-                        root,
-                        caused,
-                        &dependents.changes_below(earlier.first(), &closures[0]),
-                    );
+                    self.blame(rule, root, caused, &dependents.changes_below(&earlier, &closures));
                 }
                 self.outcomes[position].add(output, vec![root.into()], stack);
             }

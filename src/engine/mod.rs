@@ -49,7 +49,7 @@ pub struct Settings<'a> {
     /// For overrides that expire.
     pub today: Date,
     /// The report is a side of a diff.
-    pub is_compared: bool,
+    pub is_diff_side: bool,
     /// The report says which packages work on each AMD GPU.
     pub shows_gpus: bool,
     /// With `--run`.
@@ -107,7 +107,7 @@ pub fn judge_or_ask(
         rules: Vec::new(),
     };
     report.summary.add_verdicts(on_gpus.verdicts);
-    if settings.is_compared || report.baseline.is_some() {
+    if settings.is_diff_side || report.baseline.is_some() {
         report.summary.add_layouts(&stack);
     }
     add_outcomes(&mut report, outcomes, &world, Overrides::new(settings.overrides, settings.today));

@@ -24,6 +24,8 @@ struct Sighting {
     stack_wide: Option<String>,
     key: String,
     fault: Fault,
+    /// It may be old on one architecture and new on another.
+    is_old: bool,
 }
 
 /// Something that is neither a pass nor a fault.
@@ -68,6 +70,7 @@ impl<'a> Outcome<'a> {
                 stack_wide,
                 key,
                 fault: found.fault.clone(),
+                is_old: found.is_new == Some(false),
             }) {
                 self.found.push(found);
             }

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use super::Undecided;
 use super::override_index::Finder;
 use crate::facts::{Place, file_name};
-use crate::fault::{self, Fault, Found, PackageRef, Thing, Topic, Wording};
+use crate::fault::{self, Fault, Found, PackageRef, Topic, Wording};
 use crate::policy::overrides::Override;
 use crate::rules::Rule;
 
@@ -99,27 +99,21 @@ impl<'a> Overrides<'a> {
             return matching;
         }
         let fitting = |part: &[usize]| self.fitting_part(rule, faults, part);
-        let mut is_placed = HashSet::new();
-        let mut accept = |pairs: Vec<(usize, usize)>| {
-            let pairs =
-                Vec::from_iter(pairs.into_iter().filter(|(_, index)| !is_placed.contains(index)));
-            for (position, index) in pairs {
-                matching[position].insert(index);
-                is_placed.insert(index);
-            }
-        };
-
-        let mut narrow = Vec::from_iter(parts(faults).iter().flat_map(|it| fitting(it)));
+        let mut pairs = Vec::from_iter(parts(faults).iter().flat_map(|it| fitting(it)));
         for &index in buckets.iter().flat_map(|it| &it.indices) {
-            let named = Vec::from_iter(
-                (0..faults.len()).filter(|&it| names(&self.all[index], &faults[it].fault.thing)),
-            );
-            if !named.is_empty() {
-                narrow.extend(fitting(&named).into_iter().filter(|(_, own)| *own == index));
+            let is_spelled_out =
+                |&position: &usize| spells_out(&self.all[index], &name_of(faults[position]));
+            let list = Vec::from_iter((0..faults.len()).filter(is_spelled_out));
+            if !list.is_empty() {
+                pairs.extend(fitting(&list).into_iter().filter(|(_, own)| *own == index));
             }
         }
-        accept(narrow);
-        accept(fitting(&Vec::from_iter(0..faults.len())));
+
+        // Only an override that fits no part is held against the whole message.
+        let fits_a_part = HashSet::<usize>::from_iter(pairs.iter().map(|(_, index)| *index));
+        let whole = fitting(&Vec::from_iter(0..faults.len())).into_iter();
+        pairs.extend(whole.filter(|(_, index)| !fits_a_part.contains(index)));
+        pairs.into_iter().for_each(|(position, index)| _ = matching[position].insert(index));
         matching
     }
 
@@ -183,12 +177,12 @@ impl<'a> Overrides<'a> {
     }
 }
 
-/// The positions of the faults that share a thing and another package. Parts whose messages do not
+/// The positions of the faults that share a name and another package. Parts whose messages do not
 /// tell them apart are one, since a pattern for either was written for a count.
 fn parts(faults: &[&Found]) -> Vec<Vec<usize>> {
     let mut by_thing: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (position, found) in faults.iter().enumerate() {
-        by_thing.entry((&found.fault.thing, &found.fault.other)).or_default().push(position);
+        by_thing.entry((name_of(found), &found.fault.other)).or_default().push(position);
     }
     let mut by_message: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     for part in by_thing.into_values() {
@@ -204,11 +198,16 @@ fn parts(faults: &[&Found]) -> Vec<Vec<usize>> {
         .collect()
 }
 
-/// Whether the pattern spells the thing out, and not as a part of a longer name.
-fn names(one: &Override, thing: &Thing) -> bool {
-    let (name, pattern) = (thing.to_string(), one.pattern());
+/// What a message calls a fault: its thing, or else its file.
+fn name_of(found: &Found) -> String {
+    let thing = Some(found.fault.thing.to_string()).filter(|it| !it.is_empty());
+    thing.or(found.fault.path().map(str::to_owned)).unwrap_or_default()
+}
+
+/// Whether the pattern has the name, and not as a part of a longer one.
+fn spells_out(one: &Override, name: &str) -> bool {
+    let (name, pattern) = (file_name(name), one.pattern());
     let is_boundary = |it: Option<char>| it.is_none_or(|it| " ,*`/[]".contains(it));
-    let name = file_name(&name);
     !name.is_empty()
         && pattern.match_indices(name).any(|(at, _)| {
             is_boundary(pattern[..at].chars().last())

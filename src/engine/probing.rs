@@ -40,9 +40,9 @@ fn job<'a>(
     let (root, inventory) = (closure.root, world.stack.inventory);
     world
         .ledger
-        .detail(|| declared::selects(probe.select.get_ref(), closure, world))
+        .unrecorded(|| declared::selects(probe.select.get_ref(), closure, world))
         .then_some(())?;
-    let major = world.ledger.detail(|| {
+    let major = world.ledger.unrecorded(|| {
         root.major().or_else(|| root.bitcode().iter().filter_map(|it| it.written_by()).max())
     });
     let major =
@@ -140,7 +140,7 @@ pub fn probe<'a>(
             Some(job) => again.push((position, job)),
             None => {
                 novelty[position] =
-                    (world.is_compared(root) && old.is_none_or(Member::is_read)).then_some(true)
+                    (world.has_pair(root) && old.is_none_or(Member::is_read)).then_some(true)
             }
         }
     }

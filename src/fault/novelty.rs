@@ -70,7 +70,8 @@ impl Earlier {
             return false;
         };
         let own = fault.level.usual.unwrap_or(self.severity);
-        let position = severities.iter().rposition(|&it| it >= own);
+        let position = severities.iter().rposition(|&it| it == own);
+        let position = position.or_else(|| severities.iter().rposition(|&it| it > own));
         position.map(|it| severities.swap_remove(it)).is_some()
     }
 }

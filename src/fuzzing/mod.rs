@@ -152,7 +152,7 @@ fn log(bytes: &[u8]) -> bool {
 /// Whatever was read goes on through the rules, and must come out as plain text.
 fn judge(inventory: Inventory) {
     let terms = Settings {
-        is_compared: false,
+        is_diff_side: false,
         shows_gpus: true,
         runner: None,
         policy: &POLICY,

@@ -43,12 +43,14 @@ pub fn apply(inventory: &mut Inventory) {
 /// the upload's sources are about to be replaced, and keep nothing.
 fn is_needed(dropped: &Package, inventory: &Inventory) -> bool {
     let baseline = &inventory.baseline;
+    let is_beside = |it: &&Package| it.is_on(&dropped.architecture) || dropped.architecture == ALL;
     let needs_it = |alternatives: &[&Alternative]| {
         let meets = |package: &Package| alternatives.iter().any(|it| package.satisfies(it));
-        meets(dropped) && !inventory.packages().any(meets)
+        meets(dropped) && !inventory.packages().filter(is_beside).any(meets)
     };
     let stays = |it: &&Package| it.source != dropped.source || baseline.dropped.contains(&it.name);
-    let mut dependencies = inventory.context.iter().filter(stays).flat_map(|it| it.dependencies());
+    let mut dependencies =
+        inventory.context.iter().filter(is_beside).filter(stays).flat_map(|it| it.dependencies());
     let architectures =
         HashSet::<&str>::from_iter(inventory.subjects.iter().map(|it| &*it.architecture));
     dependencies.any(|it| needs_it(&Vec::from_iter(&it.alternatives)))

@@ -51,7 +51,8 @@ impl<'a> Closure<'a> {
 
     /// What code serves which GPU under the closure's HIP runtime.
     pub fn serving(&self) -> Serving<'a> {
-        let runtime = self.stack.ledger.detail(|| self.hip_runtime()).filter(|it| !it.is_unmet());
+        let runtime =
+            self.stack.ledger.unrecorded(|| self.hip_runtime()).filter(|it| !it.is_unmet());
         self.stack.catalogue.targets.serving(runtime.map(|it| it.package.upstream_version()))
     }
 
@@ -143,17 +144,17 @@ impl<'a> Closure<'a> {
             {
                 let is_outside =
                     object.member.index != self.root.index && !stack.is_gpu_package(object.member);
-                let file = match if is_outside { stack.ledger.detail(&library) } else { library() }
-                {
-                    Library::Found(file) if file.member.is_read() => file,
-                    Library::Found(File { member, .. }) | Library::InUnread(member) => {
-                        if !is_runtime(member) && self.may_hold_gpu_code(member) {
-                            member.require();
+                let file =
+                    match if is_outside { stack.ledger.unrecorded(&library) } else { library() } {
+                        Library::Found(file) if file.member.is_read() => file,
+                        Library::Found(File { member, .. }) | Library::InUnread(member) => {
+                            if !is_runtime(member) && self.may_hold_gpu_code(member) {
+                                member.require();
+                            }
+                            continue;
                         }
-                        continue;
-                    }
-                    _ => continue,
-                };
+                        _ => continue,
+                    };
                 if !is_runtime(file.member) && seen.insert((file.member.index, file.path)) {
                     file.member.require_file(file.path);
                     let targets = self.targets_of_library(file);

@@ -86,7 +86,7 @@ impl<'a> Closure<'a> {
         Some(Obstacle::Unmet(chain, edge.dependency))
     }
 
-    fn clash(&self) -> Option<Obstacle<'a>> {
+    pub fn clash(&self) -> Option<Obstacle<'a>> {
         let (stack, architecture) = (self.stack, self.architecture);
         let needed = std::cell::LazyCell::new(|| {
             let only_choices = |from: usize| {

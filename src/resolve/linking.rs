@@ -54,7 +54,7 @@ struct Host<'a> {
 impl<'a> Closure<'a> {
     /// The root's ELF files and the libraries that they load.
     pub fn linking(&self) -> Rc<Linking<'a>> {
-        self.root.read(&[Fact::HostCode, Fact::Loading]);
+        self.root.require_facts(&[Fact::HostCode, Fact::Loading]);
         let linking =
             Rc::clone(self.linking.borrow_mut().get_or_insert_with(|| Rc::new(Linking::new(self))));
         if linking.is_abandoned {

@@ -130,8 +130,10 @@ impl<'a> Closure<'a> {
         names.retain(|name| {
             let holders = self.stack.packages_with_soname(name, self.architecture);
             let mut suggested = self.root.package.optional_relations();
-            let is_gpu =
-                self.stack.ledger.detail(|| holders.iter().any(|it| self.stack.is_gpu_package(it)));
+            let is_gpu = self
+                .stack
+                .ledger
+                .unrecorded(|| holders.iter().any(|it| self.stack.is_gpu_package(it)));
             (is_gpu || catalogue.is_gpu_runtime(name))
                 && !suggested.any(|it| {
                     super::is_named_for(it.name(), name)
@@ -147,7 +149,7 @@ impl<'a> Closure<'a> {
                 && !self
                     .stack
                     .ledger
-                    .detail(|| all.iter().filter(|it| stem(it) == stem(name)).any(is_found))
+                    .unrecorded(|| all.iter().filter(|it| stem(it) == stem(name)).any(is_found))
         });
         names
     }
@@ -283,7 +285,7 @@ impl<'a> Closure<'a> {
                     owner.is_some_and(|it| {
                         !it.has_source_of(self.root)
                             && !it.is(Role::Toolchain)
-                            && self.stack.ledger.detail(|| self.stack.is_gpu_package(it))
+                            && self.stack.ledger.unrecorded(|| self.stack.is_gpu_package(it))
                     })
                 };
                 if !installed.matches(header)

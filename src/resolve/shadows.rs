@@ -61,7 +61,7 @@ impl<'a> Closure<'a> {
         let is_rival =
             |it: &&Member| !it.has_source_of(root) && !it.package.clashes_with(&root.package);
         let in_closure =
-            || self.stack.ledger.detail(|| self.file(&path, Scope::Any, |_| false).found());
+            || self.stack.ledger.unrecorded(|| self.file(&path, Scope::Any, |_| false).found());
         let name = match (in_closure(), self.cause_for_path(&path)) {
             (Some(file), _) => file.member.name().to_owned(),
             (None, Cause::NotDependedOn(name)) => name,

@@ -75,7 +75,7 @@ fn report_newer<'a>(
     output: &mut Output<'a>,
 ) {
     let all = holder.bitcode();
-    let (count, pin) = (all.len(), world.ledger.detail(|| user.pins().first()));
+    let (count, pin) = (all.len(), world.ledger.unrecorded(|| user.pins().first()));
     let newer = all.into_iter().filter(|module| module.written_by() > Some(reader));
     let faults = newer.map(|it| (Fault::of_package().at(&it.place).with(holder.name()), it));
     output.report(topic, faults, move |newer| {

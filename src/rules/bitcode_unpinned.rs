@@ -19,7 +19,7 @@ pub const RULE: Rule = Rule {
 
 fn check<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>) {
     // No ELF file can add a pin in the packaging.
-    if world.ledger.detail(|| member.pins().iter().any(|pin| !pin.origin.is_linked())) {
+    if world.ledger.unrecorded(|| member.pins().iter().any(|pin| !pin.origin.is_linked())) {
         return;
     }
 

@@ -33,7 +33,7 @@ fn check<'a>(
         let is_judged = || {
             !member.is(Role::Toolchain)
                 && !member.has_source_of(new)
-                && world.ledger.detail(|| stack.shows_gpu(member))
+                && world.ledger.unrecorded(|| stack.shows_gpu(member))
         };
         if earlier.contains(member.name()) || !is_judged() {
             continue;

@@ -88,6 +88,10 @@ fn check_dependent<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Ou
         }
     }
     report_unmet(world, Topic::about(member), unmet, output);
+    // apt holds the upgrade back, so nothing that is installed stops working.
+    if let Some(clash) = closure.clash().filter(|_| output.found.is_empty()) {
+        report_obstacle(member, clash, Some(Severity::Warning), output);
+    }
 }
 
 fn check_subject<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) {

@@ -17,7 +17,7 @@ pub const RULE: Rule = Rule {
     confirm: "grep -nF -e {text} {file}\ndpkg-deb -f {deb} Depends Recommends",
     references: "cmake-packages(7)\npkg-config(1)",
     run: &[Check::Closure(check)],
-    spares_other_packages: true,
+    is_only_new_outside_gpus: true,
     ..DEFAULTS
 };
 

@@ -36,7 +36,7 @@ fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) 
                 [Fault::of(Thing::File(module)).with(holder.name())],
                 Wording::new(message)
                     .evidence([format!("it is not in /{bitcode}")])
-                    .evidence(world.ledger.detail(|| root.pins().first()))
+                    .evidence(world.ledger.unrecorded(|| root.pins().first()))
                     .in_package(holder),
             );
         }

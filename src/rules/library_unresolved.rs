@@ -24,7 +24,7 @@ pub const RULE: Rule = Rule {
             && unresolved::supplies_libraries(closure, member)
     }),
     prevents_use: true,
-    spares_other_packages: true,
+    is_only_new_outside_gpus: true,
     ..DEFAULTS
 };
 

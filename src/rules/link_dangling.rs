@@ -16,7 +16,7 @@ pub const RULE: Rule = Rule {
     confirm: "ls -l {file}\ndpkg-deb -f {deb} Depends",
     references: "symlink(7)",
     run: &[Check::Closure(check)],
-    spares_other_packages: true,
+    is_only_new_outside_gpus: true,
     ..DEFAULTS
 };
 

@@ -36,7 +36,7 @@ fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) 
             closure.needed(&linking, object).filter(|(name, _)| is_undeclared(name))
         {
             // dpkg-shlibdeps would have named the library's package, so an unread dependency is no excuse.
-            let is_found = matches!(world.ledger.detail(library), Library::Found(_));
+            let is_found = matches!(world.ledger.unrecorded(library), Library::Found(_));
             let may_be_private = || {
                 object.binary.elf.loading.is_none()
                     && matches!(closure.cause_for_library(soname), Cause::OffSearchPath(_))

@@ -28,7 +28,7 @@ pub fn is_bound(closure: &Closure, member: &Member) -> bool {
         && closure
             .stack
             .ledger
-            .detail(|| closure.bound_to_llvm(major()))
+            .unrecorded(|| closure.bound_to_llvm(major()))
             .iter()
             .any(|it| it.index == member.index)
 }
@@ -51,12 +51,12 @@ fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) 
     if !root.reads_bitcode() {
         bound = closure
             .dependencies_of(root)
-            .filter(|it| it.role.is_some() && world.ledger.detail(|| it.major()).is_some())
+            .filter(|it| it.role.is_some() && world.ledger.unrecorded(|| it.major()).is_some())
             .collect();
     }
     // For a dependency that nothing meets, the relation is the pin.
     bound.retain(|member| member.major().is_some_and(|other| other != major) && !member.is_unmet());
-    let pins = world.ledger.detail(|| root.pins());
+    let pins = world.ledger.unrecorded(|| root.pins());
     let stray = Vec::from_iter(pins.iter().filter(|pin| !pin.majors.contains(&major)));
     if stray.is_empty() && (bound.is_empty() || !root.reads_bitcode()) {
         return;
@@ -69,7 +69,7 @@ fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) 
         .collect();
 
     let deciding =
-        world.ledger.detail(|| user.pins()).iter().find(|pin| pin.majors.contains(&major));
+        world.ledger.unrecorded(|| user.pins()).iter().find(|pin| pin.majors.contains(&major));
     let own_files = deciding
         .iter()
         .chain(&stray)

@@ -33,7 +33,7 @@ fn check_driver<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Outpu
         Answer::Found((user, major))
             if major != expected && (user.index == root.index || !user.is_subject) =>
         {
-            let pin = world.ledger.detail(|| user.pins().first());
+            let pin = world.ledger.unrecorded(|| user.pins().first());
             output.report_alike(
                 Topic::about(root),
                 Fault::of(Thing::Llvm(major)).in_each(pin.and_then(|pin| pin.path.as_ref())),

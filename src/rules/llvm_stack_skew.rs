@@ -47,7 +47,7 @@ fn check<'a>(world: &World<'a>, architecture: &'a str, output: &mut Output<'a>) 
         Some((driver.index, (driver, unversioned_symbols(world, driver, architecture)?)))
     };
     let unversioned =
-        world.ledger.detail(|| BTreeMap::from_iter(pinned.iter().filter_map(carried)));
+        world.ledger.unrecorded(|| BTreeMap::from_iter(pinned.iter().filter_map(carried)));
     pinned.sort_by_key(|(driver, major)| (!unversioned.contains_key(&driver.index), *major));
     let message = format!("the drivers on {architecture} run LLVM {}", listed(by_major.keys()));
     let wording = Wording::new(message)
@@ -71,7 +71,7 @@ fn one_major_for_each_driver<'a>(
     mut packages: Vec<(&'a Member<'a>, Major)>,
 ) -> Vec<(&'a Member<'a>, Major)> {
     let best_pin =
-        |member: &Member| world.ledger.detail(|| member.pins().first().map(|pin| pin.origin));
+        |member: &Member| world.ledger.unrecorded(|| member.pins().first().map(|pin| pin.origin));
     packages.sort_by(|(one, _), (other, _)| {
         compare_versions(&other.package.source_version, &one.package.source_version)
             .then(best_pin(one).cmp(&best_pin(other)))

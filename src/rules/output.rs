@@ -107,6 +107,6 @@ pub fn root_and<'a>(
     supplies: impl Fn(&Member<'a>) -> bool,
 ) -> Vec<PackageRef> {
     let known = closure.members().skip(1).filter(|member| !member.is_unmet());
-    let suppliers = known.filter(|member| closure.stack.ledger.detail(|| supplies(member)));
+    let suppliers = known.filter(|member| closure.stack.ledger.unrecorded(|| supplies(member)));
     [closure.root].into_iter().chain(suppliers).map(PackageRef::from).collect()
 }

@@ -39,7 +39,7 @@ pub struct Rule<'a> {
     /// An error means that the package cannot be installed or loaded.
     pub prevents_use: bool,
     /// It judges only GPU packages in full, and others for what is new since their baseline.
-    pub spares_other_packages: bool,
+    pub is_only_new_outside_gpus: bool,
     /// The policy gives all its findings one level.
     pub has_one_severity: bool,
     pub declared: Option<&'a DeclaredRule>,
@@ -64,7 +64,7 @@ pub(super) const DEFAULTS: Rule = Rule {
     run: &[],
     supplied_by: None,
     prevents_use: false,
-    spares_other_packages: false,
+    is_only_new_outside_gpus: false,
     has_one_severity: false,
     declared: None,
 };
@@ -140,8 +140,7 @@ impl<'a> Rule<'a> {
         let inventory = world.stack.inventory;
         let judges_all = self.judges_packages()
             || (world.older.is_some() && matches!(self.run, [Check::Mix(_)]));
-        let is_judged =
-            |it: &&Member| judges_all || (self.judges_changes() && world.is_compared(it));
+        let is_judged = |it: &&Member| judges_all || (self.judges_changes() && world.has_pair(it));
         let packages = world.stack.subjects().iter().filter(is_judged);
         let sources = inventory.sources.iter().filter(|_| self.judges_sources());
         let logs = inventory.logs.iter().filter(|_| self.judges_logs());

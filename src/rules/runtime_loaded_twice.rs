@@ -62,7 +62,7 @@ fn check_runtime<'a>(
     };
     for object in linking.objects.iter().filter(|_| !direct.is_empty()) {
         for (_, library) in closure.needed(&linking, object) {
-            match closure.stack.ledger.detail(library) {
+            match closure.stack.ledger.unrecorded(library) {
                 Library::Found(file) if file.member.is_read() => {
                     file.member.require_file(file.path);
                 }

@@ -22,7 +22,7 @@ pub const RULE: Rule = Rule {
 fn check<'a>(_: &World<'a>, upload: &'a Upload<'a>, pair: &'a Pair<'a>, output: &mut Output<'a>) {
     let Some(old) = pair.changed() else { return };
     for lost in
-        upload.lost_symbols(pair).iter().filter(|it| pair.has_same_upstream() || it.is_emptied)
+        upload.lost_exports(pair).iter().filter(|it| pair.has_same_upstream() || it.is_emptied)
     {
         let (library, unnamed) = (lost.library, lost.unnamed.len());
         let soname = library.elf.soname.as_deref().unwrap_or_default();

@@ -44,7 +44,7 @@ fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) 
     if world.judges_loading(closure) {
         report(closure.unresolved(Kind::Symbol), |topic| topic);
     }
-    report(closure.lost_symbols(), |topic| topic.key("unversioned").blaming_a_dependency());
+    report(closure.broken_imports(), |topic| topic.key("unversioned").blaming_a_dependency());
     if let Some(old) = world.pair_of(root).and_then(|(_, pair)| pair.changed()) {
         report(closure.no_longer_linked(old), |topic| topic.key("not linked"));
     }

@@ -61,10 +61,10 @@ impl<'a> World<'a> {
     /// The path that an upload has given to an old one, if that differs.
     pub fn renamed(&self, path: &str) -> Option<String> {
         let renamed = || self.uploads.iter().find_map(|upload| upload.renamed(path));
-        self.ledger.detail(renamed).map(str::to_owned)
+        self.ledger.unrecorded(renamed).map(str::to_owned)
     }
 
-    pub fn is_compared(&self, subject: &Member) -> bool {
+    pub fn has_pair(&self, subject: &Member) -> bool {
         self.pair_of(subject).is_some()
     }
 
@@ -141,13 +141,13 @@ impl<'a> World<'a> {
         closure.is_dependent || self.is_in_stack(closure) || self.stack.is_gpu_package(closure.root)
     }
 
-    /// Whether a rule that `spares_other_packages` has anything to say of the root.
+    /// Whether a rule that `is_only_new_outside_gpus` has anything to say of the root.
     pub fn follows_references(&self, closure: &Closure<'a>) -> bool {
         let has_baseline = self.stack.inventory.baseline.origin.is_some();
-        let is_old = || self.stack.former.is_none();
+        let is_before_view = || self.stack.former.is_none();
         (closure.root.is_subject
             && has_baseline
-            && (is_old() || self.predecessor(closure.root).is_some()))
+            && (is_before_view() || self.predecessor(closure.root).is_some()))
             || self.judges_loading(closure)
     }
 

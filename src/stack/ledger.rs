@@ -151,8 +151,8 @@ impl Ledger {
         holds || !misses.is_empty()
     }
 
-    /// For a detail of a finding that stands without it. What `read` misses is not fetched.
-    pub fn detail<T>(&self, read: impl FnOnce() -> T) -> T {
+    /// For what no pass rests on, such as a detail of a message. What `read` misses is not fetched.
+    pub fn unrecorded<T>(&self, read: impl FnOnce() -> T) -> T {
         self.apart(read).0
     }
 

@@ -314,6 +314,11 @@ impl<'a> Member<'a> {
         self.record_unread(true, None);
     }
 
+    /// The verdict depends on these being complete.
+    pub fn require_facts(&self, facts: &[Fact]) {
+        self.read(facts);
+    }
+
     /// The verdict depends on the tables of one ELF file.
     pub fn require_file(&self, path: &str) {
         self.read_file(path, &[Fact::HostCode]);

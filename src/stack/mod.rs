@@ -236,7 +236,9 @@ impl<'a> Stack<'a> {
             {
                 for member in members {
                     let source = stack.package_of(member).source.as_str();
-                    if !sources.contains(source) && self.ledger.detail(|| self.shows_gpu(member)) {
+                    if !sources.contains(source)
+                        && self.ledger.unrecorded(|| self.shows_gpu(member))
+                    {
                         sources.insert(source);
                     }
                 }

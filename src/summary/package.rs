@@ -108,7 +108,7 @@ impl PackageSummary {
         members
             .into_iter()
             .map(|member| {
-                stack.ledger.detail(|| PackageSummary::of(member, stack, inventory, &recorded))
+                stack.ledger.unrecorded(|| PackageSummary::of(member, stack, inventory, &recorded))
             })
             .collect()
     }

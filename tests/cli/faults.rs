@@ -322,3 +322,32 @@ fn an_advised_bound_is_on_the_binary_version() {
         [part("a", "0.61", "1:19.0-61"), part("b", "0.61", "1:19.0-61").file("usr/share/x", "1")];
     check_upload(&old, &new, &[]).fires(MOVED, "error").says("Breaks: a (<< 1:19.0-61~)");
 }
+
+#[test]
+fn an_override_for_one_lost_file_does_not_accept_another() {
+    let dev =
+        |version| Deb::new("libapi-dev", "amd64").version(version).file("usr/include/kept.h", "1");
+    let old =
+        [dev("1-1").file("usr/include/old.h", "1").file("usr/share/pkgconfig/api.pc", "Name: api")];
+    gate(&old, &[dev("1-2")], "file-dropped *old.h*").exits(2).says("no longer ships api.pc\"");
+    gate(&old, &[dev("1-2")], "file-dropped libapi-dev no longer ships api.pc, old.h").exits(0);
+}
+
+#[test]
+fn a_user_breaks_through_a_later_alternative_and_despite_breaks_on_a_sibling() {
+    let (old, lossy) = ([plain("1.0-1")], api("1.1-1", "api-plain-old"));
+    let either = [user().depends("other | libapi1"), Deb::new("other", "all")];
+    check_upload(&old, std::slice::from_ref(&lossy), &either).fires(BREAKS, "error");
+    let dev = Deb::new("libapi-dev", "amd64")
+        .field("Source", "api")
+        .version("1.1-1")
+        .field("Breaks", "libuser1");
+    check_upload(&old, &[lossy, dev], &[user()]).fires(BREAKS, "error");
+}
+
+#[test]
+fn a_user_of_two_packages_that_newly_conflict_is_named() {
+    let archive = [user().depends("libapi1, other"), Deb::new("other", "all")];
+    check_upload(&[plain("1.0-1")], &[plain("1.0-2").field("Conflicts", "other")], &archive)
+        .fires(BREAKS, "warning");
+}

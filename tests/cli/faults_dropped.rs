@@ -92,3 +92,14 @@ fn the_upload_itself_may_not_depend_on_what_it_drops() {
     upload(&[plain("1.0-1"), user()], "", &[libapi2(), dev], "src:api/next")
         .fires("dependency-unsatisfiable", "error");
 }
+
+#[test]
+#[ignore = "needs apt and gpg"]
+fn a_dropped_library_stays_on_each_architecture() {
+    let on_both = |deb: Deb| [deb.clone(), deb.field("Architecture", "armhf")];
+    let old = on_both(Deb::new("libapi1", "amd64").field("Source", "api"));
+    let archive = [old, on_both(Deb::new("app", "amd64").depends("libapi1"))].concat();
+    let next = on_both(Deb::new("libapi2", "amd64").field("Source", "api").version("2.0-1"));
+    let outcome = upload(&archive, "", &next, "src:api/next --arch armhf");
+    assert_eq!(outcome.exits(0).each("findings", "severity"), ["warning", "warning"]);
+}

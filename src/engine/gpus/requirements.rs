@@ -48,7 +48,7 @@ impl<'c, 'a> Survey<'c, 'a> {
     pub fn new(world: &'c World<'a>) -> Self {
         let (stack, mut holders) = (world.stack, HashSet::new());
         for member in stack.packages().iter().filter(|it| it.is_read()) {
-            if stack.ledger.detail(|| has_code(member)) && !stack.serves_every_gpu(member) {
+            if stack.ledger.unrecorded(|| has_code(member)) && !stack.serves_every_gpu(member) {
                 holders.insert(member.index);
             }
         }
@@ -72,7 +72,7 @@ impl<'c, 'a> Survey<'c, 'a> {
                 own_requirements(&closure).into_iter().chain(requirements_of_libraries(&closure)),
             )
         });
-        let runtime = stack.ledger.detail(|| closure.hip_runtime());
+        let runtime = stack.ledger.unrecorded(|| closure.hip_runtime());
         let suspects = self.may_hold_code(&closure);
         account.misses.retain(|miss| match miss {
             Miss::Package { unread, .. } => suspects.contains(unread.name.as_str()),
@@ -111,7 +111,7 @@ impl<'c, 'a> Survey<'c, 'a> {
         Some(Requirements {
             package: root.name(),
             all,
-            serving: stack.ledger.detail(|| closure.serving()),
+            serving: stack.ledger.unrecorded(|| closure.serving()),
             unknown_runtime: runtime.filter(|it| it.is_unmet()).map(|it| it.name()),
             unread,
         })
@@ -141,7 +141,7 @@ impl<'c, 'a> Survey<'c, 'a> {
     /// that was not read.
     fn may_use_code(&self, closure: &Closure<'a>) -> bool {
         let (root, stack) = (closure.root, self.stack);
-        let is_gpu_package = || stack.ledger.detail(|| stack.is_gpu_package(root));
+        let is_gpu_package = || stack.ledger.unrecorded(|| stack.is_gpu_package(root));
         let uses_runtime = |member: &Member| {
             member.package.depends_on().any(|it| stack.catalogue.is_gpu_runtime(it.name()))
         };

@@ -29,7 +29,7 @@ pub fn check<'a>(
     pair: &'a Pair<'a>,
     output: &mut Output<'a>,
 ) {
-    let Some(old) = pair.changed().filter(|_| upload.displaces(pair)) else { return };
+    let Some(old) = pair.changed().filter(|_| upload.ends_old_version(pair)) else { return };
     let (packages, sources) = users(upload, old);
     if packages.is_empty() && sources.is_empty() {
         return;

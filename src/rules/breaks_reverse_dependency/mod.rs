@@ -122,9 +122,19 @@ fn check<'a>(
     output: &mut Output<'a>,
 ) {
     let mut groups: BTreeMap<Group, Vec<Fallout>> = BTreeMap::new();
+    let mut declared = BTreeMap::new();
     for fallout in first_causes(caused) {
-        let is_declared =
-            upload.new_packages().any(|it| it.package.clashes_with(&fallout.user.package));
+        let user = fallout.user;
+        let is_declared = *declared.entry(user.index).or_insert_with(|| {
+            // Breaks protects the user only in a package that is installed with the one that harms it.
+            let beside = [user]
+                .into_iter()
+                .chain(pair.new)
+                .map(|it| upload.after.closure(it, upload.architecture));
+            beside.into_iter().any(|it| {
+                it.members().any(|it| it.is_subject && it.package.clashes_with(&user.package))
+            })
+        });
         groups
             .entry(Group { loss: fallout.loss(), is_declared })
             .or_default()
