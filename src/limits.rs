@@ -58,7 +58,11 @@ pub const SAVED_FACTS: Limit = bytes("saved JSON", GIB);
 pub const FEW_USERS: Limit = count("reverse dependencies, at any depth, that are all read", 50);
 pub const DIRECT_USERS: Limit = count("direct reverse dependencies that are read", 600);
 pub const PROBE_SECONDS: Limit = count("seconds of one probe", 600);
-pub const PROBE_MEMORY: Limit = bytes("the memory of one process of a probe", 6 * GIB);
+pub const PROBE_MEMORY: Limit = bytes("the memory of a probe", 6 * GIB);
+pub const PROBE_PROCESSES: Limit = count("processes of a probe", 500);
+pub const PROBE_DISK: Limit = bytes("what scripts may add to a root", GIB);
+pub const NARROWING_SECONDS: Limit = count("seconds to narrow a failure down to builtins", 120);
+pub const PROBED_USERS: Limit = count("reverse dependencies that are probed", 10);
 pub const PROBE_FILE: Limit = bytes("a probe's /tmp", GIB);
 pub const PROBE_OUTPUT: Limit = bytes("the output of a probe", MIB);
 pub const KEPT_DEBS: Limit = bytes("the packages that the cache keeps for probes", 4 * GIB);
@@ -99,6 +103,10 @@ pub const ALL: &[Limit] = &[
     DIRECT_USERS,
     PROBE_SECONDS,
     PROBE_MEMORY,
+    PROBE_PROCESSES,
+    PROBE_DISK,
+    NARROWING_SECONDS,
+    PROBED_USERS,
     PROBE_FILE,
     PROBE_OUTPUT,
     KEPT_DEBS,

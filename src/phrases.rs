@@ -38,6 +38,14 @@ pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     joined(items, ", ")
 }
 
+/// `a, b and c`.
+pub fn with_and<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    match &Vec::from_iter(items)[..] {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", listed(first)),
+        few => listed(few),
+    }
+}
+
 /// `a, b, c and 4 more`.
 pub fn abridged<T: Display>(items: impl IntoIterator<Item = T>, shown: usize) -> String {
     let mut items = items.into_iter();

@@ -4,10 +4,13 @@ use std::env;
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, Weak};
 use std::time::Duration;
+
+use rustix::process::{Pid, Signal};
 
 const PREFIX: &str = ".ocl-audit-";
 const LOCK: &str = "lock";
@@ -73,25 +76,29 @@ impl Drop for Directory {
     }
 }
 
-/// Also what a package's script has made read-only.
+/// Also what a package's script has made read-only, or nested deeper than we can keep open.
 pub fn remove(directory: &Path) {
     if fs::remove_dir_all(directory).is_err() && directory.exists() {
-        let _ = Command::new("chmod")
-            .args(["-R", "u+rwX", "--"])
-            .arg(directory)
-            .stderr(Stdio::null())
-            .status();
-        let _ = fs::remove_dir_all(directory);
+        for command in [["chmod", "-R", "u+rwX"].as_slice(), &["rm", "-rf"]] {
+            let mut program = Command::new(command[0]);
+            let _ =
+                program.args(&command[1..]).arg("--").arg(directory).stderr(Stdio::null()).status();
+        }
     }
 }
 
-/// Starts a program that [`clean_up_then`] kills.
+/// Starts a program in a process group of its own, which [`clean_up_then`] kills.
 pub fn spawn(command: &mut Command) -> io::Result<Arc<Mutex<Child>>> {
     let mut children = CHILDREN.lock().unwrap_or_else(PoisonError::into_inner);
-    let child = Arc::new(Mutex::new(command.spawn()?));
+    let child = Arc::new(Mutex::new(command.process_group(0).spawn()?));
     children.retain(|it| it.strong_count() > 0);
     children.push(Arc::downgrade(&child));
     Ok(child)
+}
+
+/// Kills a program of [`spawn`], with all that it has left in the background.
+pub fn kill_group(child: &Child) {
+    let _ = rustix::process::kill_process_group(Pid::from_child(child), Signal::KILL);
 }
 
 /// A run takes its lock before it makes [`WORK`], so a free lock beside that has no living owner.
@@ -139,9 +146,9 @@ pub fn clean_up_then(exit: impl FnOnce()) {
         (directories(), CHILDREN.lock().unwrap_or_else(PoisonError::into_inner));
     let children = Vec::from_iter(children.iter().filter_map(Weak::upgrade));
     // Their threads wait for these locks, and so write nothing more.
-    let mut held =
+    let held =
         Vec::from_iter(children.iter().map(|it| it.lock().unwrap_or_else(PoisonError::into_inner)));
-    held.iter_mut().for_each(|child| _ = child.kill());
+    held.iter().for_each(|child| kill_group(child));
     // What those have started dies a moment later, and may write until then.
     for pause in [0, 100, 500, 2000].map(Duration::from_millis) {
         if directories.iter().any(|it| it.exists()) {

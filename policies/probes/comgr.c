@@ -1,46 +1,77 @@
-// Compiles an OpenCL kernel to machine code, for a GPU of each family. The argument is libamd_comgr.
-#include <dlfcn.h>
+// Compiles and links OpenCL C for $GPU with comgr, in the steps that ROCm's driver takes.
+// usage: comgr LIBRARY [FILE OPTION...]    The default file is macros.cl.
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+
+#include "library.h"
 
 typedef uint64_t Handle;
-static void *library;
-#define CALL(name, types, ...) ((int (*) types)dlsym(library, "amd_comgr_" name))(__VA_ARGS__)
+typedef void amd_comgr_get_version(size_t *, size_t *);
+typedef int amd_comgr_create_data(int, Handle *);
+typedef int amd_comgr_set_data(Handle, size_t, const char *);
+typedef int amd_comgr_set_data_name(Handle, const char *);
+typedef int amd_comgr_create_data_set(Handle *);
+typedef int amd_comgr_data_set_add(Handle, Handle);
+typedef int amd_comgr_create_action_info(Handle *);
+typedef int amd_comgr_action_info_set_language(Handle, int);
+typedef int amd_comgr_action_info_set_isa_name(Handle, const char *);
+typedef int amd_comgr_action_info_set_option_list(Handle, const char **, size_t);
+typedef int amd_comgr_do_action(int, Handle, Handle, Handle);
+typedef int amd_comgr_action_data_count(Handle, int, size_t *);
 
-static const char SOURCE[] = "kernel void k(global float *p, global double *d) { *p = sin(*p) + FLT_MAX; *d = pow(*d, M_PI); }";
+enum { DATA_KIND_SOURCE = 1, DATA_KIND_EXECUTABLE = 8, LANGUAGE_OPENCL_1_2 = 1 };
 
-static int compile(const char *gpu, int major) {
-    // Add the precompiled header, compile with the device libraries, link, and generate code.
-    const int version_2[] = {1, 15, 4, 6}, version_3[] = {1, 12, 3, 4};
-    Handle data, input, output, action;
-    char isa[64];
-    snprintf(isa, sizeof isa, "amdgcn-amd-amdhsa--%s", gpu);
-    int status = CALL("create_data", (int, Handle *), 1, &data)
-        || CALL("set_data", (Handle, size_t, const char *), data, strlen(SOURCE), SOURCE)
-        || CALL("set_data_name", (Handle, const char *), data, "k.cl")
-        || CALL("create_data_set", (Handle *), &input)
-        || CALL("data_set_add", (Handle, Handle), input, data)
-        || CALL("create_action_info", (Handle *), &action)
-        || CALL("action_info_set_language", (Handle, int), action, 1)
-        || CALL("action_info_set_isa_name", (Handle, const char *), action, isa);
-    for (int step = 0; step < 4 && !status; step++, input = output)
-        status = CALL("create_data_set", (Handle *), &output)
-            || CALL("do_action", (int, Handle, Handle, Handle), (major == 2 ? version_2 : version_3)[step], action, input, output);
-    return status;
+// Version 3 numbers the actions anew.
+static const struct {
+    const char *name;
+    int in_version_2, in_version_3, takes_options;
+} ACTIONS[] = {
+    {"ADD_PRECOMPILED_HEADERS", 1, 1, 0},
+    {"COMPILE_SOURCE_WITH_DEVICE_LIBS_TO_BC", 15, 12, 1},
+    {"LINK_BC_TO_BC", 4, 3, 0},
+    {"CODEGEN_BC_TO_RELOCATABLE", 6, 4, 0},
+    {"LINK_RELOCATABLE_TO_EXECUTABLE", 9, 7, 0},
+};
+
+static void require(int error, const char *what) {
+    if (error) {
+        printf("error: %s fails with %d\n", what, error);
+        exit(FAILED);
+    }
+}
+#define MUST(name, ...) require(CALL(name, __VA_ARGS__), #name)
+
+static Handle set_of(Contents source) {
+    Handle data, set;
+    MUST(amd_comgr_create_data, DATA_KIND_SOURCE, &data);
+    MUST(amd_comgr_set_data, data, source.size, source.bytes);
+    MUST(amd_comgr_set_data_name, data, "k.cl");
+    MUST(amd_comgr_create_data_set, &set);
+    MUST(amd_comgr_data_set_add, set, data);
+    return set;
 }
 
 int main(int count, char **arguments) {
-    const char *gpus[] = {"gfx906", "gfx90a", "gfx1030"};
-    int status = 0;
-    setvbuf(stdout, NULL, _IONBF, 0);
     setenv("AMD_COMGR_REDIRECT_LOGS", "stdout", 1);
-    if (count < 2 || !(library = dlopen(arguments[1], RTLD_LAZY)))
-        return printf("%s\n", dlerror()), 1;
-    printf("REPEAT: cd /usr/share/ocl-audit/probes && cc -o /tmp/comgr comgr.c && /tmp/comgr %s\n", arguments[1]);
-    for (int i = 0; i < 3; i++)
-        if (compile(gpus[i], atoi(strrchr(arguments[1], '.') + 1)))
-            status = printf("FAIL: %s\n", gpus[i]) > 0;
-    return status;
+    setenv("AMD_COMGR_CACHE", "0", 1);
+    Job job = start_job(count, arguments, "macros.cl");
+    size_t major, minor, executables = 0;
+    char isa[128];
+    Handle settings, input = set_of(job.source), output;
+    snprintf(isa, sizeof isa, "amdgcn-amd-amdhsa--%s", job.gpu);
+    CALL(amd_comgr_get_version, &major, &minor);
+    MUST(amd_comgr_create_action_info, &settings);
+    MUST(amd_comgr_action_info_set_language, settings, LANGUAGE_OPENCL_1_2);
+    MUST(amd_comgr_action_info_set_isa_name, settings, isa);
+
+    for (size_t i = 0; i < COUNT(ACTIONS); i++, input = output) {
+        int action = major == 2 ? ACTIONS[i].in_version_2 : ACTIONS[i].in_version_3;
+        MUST(amd_comgr_action_info_set_option_list, settings, job.options,
+             ACTIONS[i].takes_options ? job.option_count : 0);
+        MUST(amd_comgr_create_data_set, &output);
+        require(CALL(amd_comgr_do_action, action, settings, input, output), ACTIONS[i].name);
+    }
+    MUST(amd_comgr_action_data_count, input, DATA_KIND_EXECUTABLE, &executables);
+    if (!executables)
+        printf("error: comgr gives no code for %s\n", job.gpu);
+    return executables ? PASSED : FAILED;
 }

@@ -1,10 +1,17 @@
 #!/bin/sh
-# Builds a HIP program for a GPU of each family.
-. ./common.sh
-program="#include <hip/hip_runtime.h>~$(tr -d '\n' <hip.hip)~int main() {}"
-# gfx1100 is newer than HIP 5.2.
-case $(hipconfig --version 2>/dev/null) in [34].* | 5.[0-2].*) newest= ;; *) newest=gfx1100 ;; esac
-for gpu in gfx906 gfx90a gfx1030 $newest; do
-	try "$gpu" "echo '$program' | tr '~' '\\012' >k.hip && hipcc --offload-arch=$gpu -o k k.hip"
-done
-exit $status
+# Builds a HIP program for those GPUs, or for one of each family.
+# usage: sh hipcc.sh [GPU...]
+# shellcheck disable=SC2317 # `each` calls the functions
+. ./probe.sh
+
+families() {
+	printf '%s\n' gfx906 gfx90a gfx1030 gfx1100
+}
+
+builds_for() {
+	rm -f program
+	GPU=$1 sh compile-hipcc.sh hip.hip && run_clang hipcc "--offload-arch=$1" -o program k.o || return
+	[ -s program ] || fail 'hipcc made no program'
+}
+
+each builds_for families "$@"

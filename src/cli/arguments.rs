@@ -6,7 +6,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
-use super::formats::{self, OfCheck, OfDiff, OfGpu, OfInspect, OfTransition, OfTriage, Offer};
+use super::formats::{
+    self, OfCheck, OfDiff, OfGpu, OfInspect, OfTransition, OfTriage, OfTry, Offer,
+};
+use crate::engine::Gate;
 use crate::facts::Shard;
 use crate::formats::Major;
 use crate::report::Format;
@@ -38,12 +41,8 @@ pub enum Command {
         judging: Judging,
         #[command(flatten)]
         output: Output<OfCheck>,
-        /// Also use the packages: build and run kernels, find, link and start what they ship
-        ///
-        /// With --suite, each is installed with only its dependencies in a throwaway root, and runs in
-        /// a sandbox. With --installed, the probes run on this system. No GPU and no root is needed.
-        #[arg(long)]
-        run: bool,
+        #[command(flatten)]
+        running: Running,
         /// Show every finding, the table of packages, and each list in full
         #[arg(short, long)]
         verbose: bool,
@@ -132,6 +131,18 @@ pub enum Command {
         #[command(flatten)]
         output: Output<OfTriage>,
     },
+    /// Build a kernel or run a command in several suites, and find the package that breaks it
+    #[command(after_long_help = include_str!("help/try.txt"))]
+    #[command(mut_arg("suite", |suite| suite.required(true).help("The Debian suites, each in a column").long_help(None::<&str>)))]
+    #[command(mut_arg("arch", |arch| arch.help("The architectures, each in a column [default: this system's]")))]
+    Try {
+        #[command(flatten)]
+        trying: Trying,
+        #[command(flatten)]
+        reading: Reading,
+        #[command(flatten)]
+        output: Output<OfTry>,
+    },
     /// List the rules, or explain one in full
     #[command(after_long_help = include_str!("help/explain.txt"))]
     Explain {
@@ -192,6 +203,52 @@ pub struct Comparing {
     /// Also judge each mix with this suite's versions that the relations allow
     #[arg(long, value_name = "SUITE", requires = "suite")]
     pub upgrade_from: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Running {
+    /// Also try the packages: install, upgrade and remove them, and use what they ship
+    ///
+    /// With --suite, dpkg installs each with only its dependencies in a throwaway root, in a sandbox.
+    /// With --installed, the probes run on this system. It needs no GPU and no root.
+    #[arg(long)]
+    pub run: bool,
+    /// Run only these probes; implies --run
+    ///
+    /// A probe of the archive's kernels then builds them all, and not just a selection.
+    #[arg(long, value_name = "ID[,ID]", value_delimiter = ',')]
+    pub probe: Vec<String>,
+    /// For each failure, write a directory into DIR with a script that repeats it; implies --run
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub reproducer: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Trying {
+    /// A kernel: OpenCL C (.cl), HIP (.hip) or SPIR-V (.spv)
+    #[arg(required_unless_present = "install", conflicts_with = "install", value_hint = ValueHint::FilePath)]
+    pub file: Option<PathBuf>,
+    /// pocl, rusticl, libclc, rocm, comgr, ocloc, hipcc or hiprtc [default: all that take the file]
+    #[arg(long, value_name = "ID[,ID]", value_delimiter = ',', conflicts_with = "install")]
+    pub compiler: Vec<String>,
+    /// Build for these GPUs, such as gfx1100 or dg2 [default: one for each compiler]
+    #[arg(long, value_name = "A[,B]", value_delimiter = ',', conflicts_with = "install")]
+    pub gpu: Vec<String>,
+    /// Options for the compiler, such as --options='-g -DREAL=float'
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, conflicts_with = "install")]
+    pub options: Vec<String>,
+    /// In place of building a file, install these packages and run COMMAND
+    #[arg(long, value_name = "PACKAGE[,..]", value_delimiter = ',', requires = "command")]
+    pub install: Vec<String>,
+    /// Add a column with these packages in the last suite: a .deb, .changes or directory; repeatable
+    #[arg(long, value_name = "PATH")]
+    pub upload: Vec<PathBuf>,
+    /// For each failure, write a directory into DIR with a script that repeats it
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub reproducer: Option<PathBuf>,
+    /// The command for --install. It passes with status 0
+    #[arg(last = true, requires = "install", conflicts_with = "file")]
+    pub command: Vec<String>,
 }
 
 #[derive(Args)]
@@ -263,6 +320,16 @@ pub struct Judging {
     pub fail_on_unchecked: bool,
 }
 
+impl Judging {
+    pub fn gate(&self, only_new: bool) -> Gate {
+        Gate {
+            fail_on: self.fail_on.threshold(),
+            only_new,
+            fail_on_unchecked: self.fail_on_unchecked,
+        }
+    }
+}
+
 #[derive(Args)]
 pub struct Output<O: Offer> {
     /// The format of standard output
@@ -290,7 +357,7 @@ pub enum FailOn {
 }
 
 impl FailOn {
-    pub fn threshold(self) -> Option<Severity> {
+    fn threshold(self) -> Option<Severity> {
         match self {
             FailOn::Error => Some(Severity::Error),
             FailOn::Warning => Some(Severity::Warning),

@@ -22,6 +22,8 @@ pub struct OfTriage;
 pub struct OfTransition;
 #[derive(Clone)]
 pub struct OfGpu;
+#[derive(Clone)]
+pub struct OfTry;
 
 impl Offer for OfCheck {
     const FORMATS: &[Format] = &[
@@ -52,6 +54,10 @@ impl Offer for OfTriage {
 
 impl Offer for OfTransition {
     const FORMATS: &[Format] = &[Format::Table, Format::Markdown, Format::Json, Format::Html];
+}
+
+impl Offer for OfTry {
+    const FORMATS: &[Format] = &[Format::Table, Format::Markdown, Format::Bts, Format::Json];
 }
 
 impl Offer for OfGpu {

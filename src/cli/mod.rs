@@ -14,13 +14,15 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 
-use self::arguments::{Arguments, Command, Inputs, Judging, Reading};
+use self::arguments::{Arguments, Command, Comparing, Inputs, Judging, Reading, Running, Trying};
 use self::output::Console;
 use crate::commands::audit::{Audit, load_policy};
 use crate::commands::diff::Diff;
 use crate::commands::triage::Triage;
-use crate::engine::{Finding, Unchecked};
-use crate::error::Error;
+use crate::commands::trying::{Cell, Request, Subject, Trials};
+use crate::engine::{Finding, Unchecked, Verdict};
+use crate::error::{Error, InFile};
+use crate::fault::Reproducer;
 use crate::formats::lossy;
 use crate::input::{self, Selection, SuiteChoice};
 use crate::{report, rules};
@@ -55,31 +57,29 @@ pub fn run() -> ExitCode {
 
 fn execute(command: Command, console: &Console) -> Result<Status, Error> {
     match command {
-        Command::Check { inputs, comparing, judging, output, run, verbose } => {
-            let mut audit = judged(audit_of(inputs), &judging);
-            if run && audit.selection.suite.is_none() && audit.selection.installed.is_none() {
-                return Err(Error::new(
-                    "--run",
-                    "give --suite for the dependencies, or --installed",
-                ));
-            }
-            audit.selection.runs = run;
-            audit.selection.baseline = comparing.baseline;
-            audit.selection.no_baseline = comparing.no_baseline;
-            audit.selection.upgrade_from =
-                comparing.upgrade_from.map(|name| name.trim().to_owned());
+        Command::Check { inputs, comparing, judging, output, running, verbose } => {
+            let gate = judging.gate(comparing.only_new);
+            let mut audit =
+                running_too(compared(judged(audit_of(inputs), &judging), comparing), &running)?;
             audit.shows_gpus = output.has(report::Format::Html);
-            let (mut report, only_new) = (audit.check()?, comparing.only_new);
+            let mut report = audit.check()?;
             if !verbose {
                 report.set_harmless_aside();
             }
-            let counted = report.live_findings().filter(|it| it.counts(only_new));
-            let status = status(report.errors(), counted, report.unchecked(), &judging);
-            let fail_on = judging.fail_on.threshold();
+            complain(report.errors());
             console.emit(&output, |format, run, out| {
-                report::check(&report, format, report::Run { fail_on, only_new, ..run }, out)
+                report::check(&report, format, report::Run { gate, ..run }, out)
             })?;
-            Ok(status)
+            let runs = report.findings.iter().filter_map(|it| it.explanation.run.as_ref());
+            write_reproducers(runs.map(|it| &it.reproducer), running.reproducer.as_deref())?;
+            Ok(match report.verdict(gate) {
+                Verdict::Pass => Status::Clean,
+                Verdict::Fail => Status::Findings,
+                Verdict::Incomplete => {
+                    complain(&report::what_else_is_missing(&report, gate));
+                    Status::CouldNotAudit
+                }
+            })
         }
         Command::Inspect { inputs, output, .. } => {
             let (summary, inventory) =
@@ -143,6 +143,31 @@ fn execute(command: Command, console: &Console) -> Result<Status, Error> {
             })?;
             Ok(status)
         }
+        Command::Try { trying, reading, output } => {
+            let wants_audit_table =
+                output.has(report::Format::Markdown) || output.has(report::Format::Bts);
+            let request =
+                Request { subject: subject_of(&trying)?, upload: trying.upload, wants_audit_table };
+            let trials = Trials::make(&request, &audit_with(reading, false))?;
+            console.emit(&output, |format, run, out| {
+                report::trying::render(&trials, format, run, out)
+            })?;
+            write_reproducers(
+                trials.cells.iter().filter_map(|it| it.reproducer.as_ref()),
+                trying.reproducer.as_deref(),
+            )?;
+            let not_made = trials.not_made().next().map(|it| {
+                Error::new(
+                    format!("{} in {}", it.compiler, it.suite),
+                    it.reason.as_deref().unwrap_or_default(),
+                )
+            });
+            Ok(if trials.cells.iter().any(Cell::has_failed) {
+                Status::Findings
+            } else {
+                complain(&not_made)
+            })
+        }
         Command::Explain { rule, policy } => explain(rule, policy.policy.as_deref(), console),
         Command::Completions { shell } => {
             // The generator for bash spells a name with a hyphen in two ways that never match.
@@ -186,10 +211,10 @@ fn audit_of(inputs: Inputs) -> Audit {
 fn suite_choice(reading: &Reading) -> SuiteChoice {
     let trimmed =
         |names: &[String]| Vec::from_iter(names.iter().map(|name| name.trim().to_owned()));
-    let architectures = trimmed(&reading.arch).into_iter().filter(|it| !it.is_empty());
+
     SuiteChoice {
         names: trimmed(&reading.suite),
-        architectures: architectures.map(|it| it.to_ascii_lowercase()).collect(),
+        architectures: lowered(&reading.arch),
         components: trimmed(&reading.component),
         mirror: reading.mirror.clone(),
         keyring: reading.keyring.clone(),
@@ -216,16 +241,72 @@ fn judged(audit: Audit, judging: &Judging) -> Audit {
     Audit { overrides: judging.overrides.clone(), expected_llvm: judging.expect_llvm, ..audit }
 }
 
+fn compared(mut audit: Audit, comparing: Comparing) -> Audit {
+    audit.selection.baseline = comparing.baseline;
+    audit.selection.no_baseline = comparing.no_baseline;
+    audit.selection.upgrade_from = comparing.upgrade_from.map(|name| name.trim().to_owned());
+    audit
+}
+
+fn running_too(mut audit: Audit, running: &Running) -> Result<Audit, Error> {
+    let selection = &mut audit.selection;
+    selection.runs = running.run || !running.probe.is_empty() || running.reproducer.is_some();
+    if selection.runs && selection.suite.is_none() && selection.installed.is_none() {
+        return Err(Error::new("--run", "give --suite for the dependencies, or --installed"));
+    }
+    Ok(Audit { probes: lowered(&running.probe), ..audit })
+}
+
+fn subject_of(trying: &Trying) -> Result<Subject, Error> {
+    let Some(file) = trying.file.clone() else {
+        let packages = lowered(&trying.install);
+        let words = trying.command.clone();
+        return if packages.is_empty() {
+            Err(Error::new("--install", "it names no package"))
+        } else {
+            Ok(Subject::Command { packages, words })
+        };
+    };
+    let options = shlex::split(&trying.options.join(" "))
+        .ok_or_else(|| Error::new("--options", "a quote is not closed"))?;
+    let mut seen = std::collections::HashSet::new();
+    let gpus = lowered(&trying.gpu).into_iter().filter(|it| seen.insert(it.clone())).collect();
+    Ok(Subject::Kernel { file, compilers: lowered(&trying.compiler), gpus, options })
+}
+
+/// The items of a list, as they were meant.
+fn lowered(items: &[String]) -> Vec<String> {
+    items.iter().map(|it| it.trim().to_ascii_lowercase()).filter(|it| !it.is_empty()).collect()
+}
+
+/// Those of one name get a number.
+fn write_reproducers<'a>(
+    all: impl Iterator<Item = &'a Reproducer>,
+    directory: Option<&Path>,
+) -> Result<(), Error> {
+    let Some(directory) = directory else { return Ok(()) };
+    let mut written = Vec::<&Reproducer>::new();
+    for one in all {
+        if !written.contains(&one) {
+            let name = match written.iter().filter(|it| it.name == one.name).count() {
+                0 => one.name.clone(),
+                count => format!("{}_{}", one.name, count + 1),
+            };
+            one.write(&directory.join(name)).in_file(directory)?;
+            written.push(one);
+        }
+    }
+    Ok(())
+}
+
+/// For a diff.
 fn status<'a>(
     errors: impl IntoIterator<Item = &'a Error>,
     mut findings: impl Iterator<Item = &'a Finding>,
     unchecked: &[Unchecked],
     judging: &Judging,
 ) -> Status {
-    let fails = judging
-        .fail_on
-        .threshold()
-        .is_some_and(|threshold| findings.any(|finding| finding.severity >= threshold));
+    let fails = findings.any(|it| judging.gate(false).is_stopped_by(it));
     match complain(errors) {
         Status::Clean if judging.fail_on_unchecked && !unchecked.is_empty() => {
             complain([&Error::new(

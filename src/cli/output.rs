@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use super::arguments::Output;
 use super::formats::Offer;
+use crate::engine::Gate;
 use crate::error::{Error, InFile};
 use crate::formats::lossy;
 use crate::report::{Format, Run, Style, TOOL};
@@ -51,8 +52,7 @@ impl Console {
         let run = |style| Run {
             command: &self.command,
             home: self.home.as_deref(),
-            fail_on: None,
-            only_new: false,
+            gate: Gate::default(),
             style,
         };
         let files = output.report.iter().map(|(format, path)| {

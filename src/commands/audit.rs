@@ -7,11 +7,12 @@ use jiff::tz::TimeZone;
 
 use super::gpu::GpuSupport;
 use super::transition::{Request, Texts, Transition};
-use crate::engine::{self, Judgement, Report, Settings};
+use crate::engine::{self, Judgement, Probing, Report, Settings};
 use crate::error::Error;
 use crate::facts::{Inventory, SuiteRead};
 use crate::formats::Major;
 use crate::input::{self, Gathered, Reader, Selection, SuiteChoice, Suites};
+use crate::phrases::listed;
 use crate::policy::overrides::{self, Override};
 use crate::policy::{self, Policy, PolicyText};
 use crate::rules;
@@ -32,6 +33,8 @@ pub struct Audit {
     pub(crate) expected_llvm: Option<Major>,
     pub(crate) is_diff_side: bool,
     pub(crate) shows_gpus: bool,
+    /// The ids of `--probe`.
+    pub(crate) probes: Vec<String>,
 }
 
 impl Audit {
@@ -102,6 +105,12 @@ impl Audit {
             overrides::parse(&file.display().to_string(), &input::read_text(file)?, &policy)
         });
         let given = given.transpose()?;
+        if let Some(id) = self.probes.iter().find(|id| policy.probe_ids().all(|it| it != *id)) {
+            return Err(Error::new(
+                "--probe",
+                format!("no probe is called `{id}`; there are {}", listed(policy.probe_ids())),
+            ));
+        }
         let reader = Reader::new(&self.selection, &policy)?;
         let mut gathered = Gathered::new(&self.selection, &policy.catalogue, &reader);
         let files = std::mem::take(&mut gathered.overrides);
@@ -116,12 +125,24 @@ impl Audit {
         if gathered.inventory.has_nothing_to_judge() {
             self.refuse_empty(&mut gathered.inventory);
         }
-        let runner = self.selection.runs.then(|| {
-            Runner::new(self.selection.installed.as_deref(), gathered.archives(), &reader)
-        });
-        let runner = runner.transpose()?;
-        let settings = Settings { runner: runner.as_ref(), ..self.settings(&policy, &overrides) };
+        let probing = self.selection.runs.then(|| self.probing(&gathered, &reader)).transpose()?;
+        let settings = Settings { probing: probing.as_ref(), ..self.settings(&policy, &overrides) };
         Ok((judge(&mut gathered, settings), gathered.inventory))
+    }
+
+    /// Fails if nothing can be run here.
+    fn probing<'a>(
+        &'a self,
+        gathered: &Gathered,
+        reader: &'a Reader,
+    ) -> Result<Probing<'a>, Error> {
+        let refusal = |cause| Error::new("--run", cause);
+        let (runner, archives) = (Runner::new(reader).map_err(refusal)?, gathered.archives());
+        let installed = self.selection.installed.as_deref();
+        for archive in archives.iter().filter(|_| installed.is_none()) {
+            runner.sandbox(&archive.architecture).map_err(refusal)?;
+        }
+        Ok(Probing { runner, archives, installed, only: &self.probes })
     }
 
     pub(crate) fn inspect(&self) -> Result<(AuditSummary, Inventory), Error> {
@@ -198,7 +219,7 @@ impl Audit {
             today,
             is_diff_side: self.is_diff_side,
             shows_gpus: self.shows_gpus,
-            runner: None,
+            probing: None,
         }
     }
 
@@ -215,7 +236,8 @@ impl Audit {
 /// The rules decide what is fetched from a suite, and what is fetched may make them want more.
 fn judge(gathered: &mut Gathered, settings: Settings) -> Report {
     let expected_llvm = settings.expected_llvm.map(|major| major.to_string());
-    let question = (&settings.policy.text, expected_llvm, settings.shows_gpus);
+    let question =
+        (&settings.policy.text, expected_llvm, settings.shows_gpus, settings.probing.is_some());
     gathered.fetch_for(&question, |inventory, can_supply| {
         engine::judge_or_ask(inventory, settings, can_supply)
     })

@@ -5,3 +5,4 @@ pub mod diff;
 pub mod gpu;
 pub mod transition;
 pub mod triage;
+pub mod trying;

@@ -9,6 +9,7 @@ use crate::fault::{PackageRef, Sample};
 use crate::formats::Major;
 use crate::formats::containers::compression::Compression;
 use crate::formats::packaging::architecture::ALL;
+use crate::formats::quoting::quoted;
 use crate::phrases::joined;
 use crate::rules::Rule;
 
@@ -26,9 +27,6 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The lines of `template` that `sample` can fill in, after the one that unpacks the package.
 pub fn commands(template: &str, sample: &Sample) -> Vec<String> {
-    if !sample.repeat.is_empty() {
-        return sample.repeat.clone();
-    }
     let own = Side::new(
         sample.package.as_ref().map(deb_file),
         UNPACKED,
@@ -236,32 +234,6 @@ fn decompressor(compression: Compression) -> &'static str {
 /// A file's name, which no program takes for an option.
 fn path(name: &str) -> String {
     quoted(&if name.starts_with('-') { format!("./{name}") } else { name.to_owned() })
-}
-
-/// One word of a shell command, in printable ASCII. Other bytes come from `printf`, so that the
-/// command still works after a report has escaped it.
-pub(super) fn quoted(word: &str) -> String {
-    static RAW_BYTE: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-        regex::bytes::Regex::new(r"\\x([89a-f][0-9a-f])").expect("a valid pattern")
-    });
-    let bytes = RAW_BYTE.replace_all(word.as_bytes(), |found: &regex::bytes::Captures| {
-        hex::decode(&found[1]).unwrap_or_default()
-    });
-    if !word.is_empty()
-        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"%+,-./:=@_".contains(&byte))
-    {
-        return word.to_owned();
-    }
-    if bytes.iter().all(|byte| matches!(byte, b' '..=b'~')) {
-        return format!("'{}'", word.replace('\'', r"'\''"));
-    }
-    let spelled = |&byte: &u8| match byte {
-        b'/' | b'.' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => {
-            char::from(byte).to_string()
-        }
-        _ => format!("\\{byte:03o}"),
-    };
-    format!("\"$(printf '{}')\"", bytes.iter().map(spelled).collect::<String>())
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Undecided;
 use super::confirm;
-use crate::fault::{self, Basis, Found, Location, PackageRef, Wording, reported_on};
+use crate::fault::{self, Basis, FailedRun, Found, Location, PackageRef, Wording, reported_on};
 use crate::phrases::Lists;
 use crate::rules::Rule;
 use crate::severity::Severity;
@@ -41,6 +41,8 @@ pub struct Finding {
     pub(crate) involves: BTreeSet<String>,
     /// Whether it is about all the drivers of its architecture.
     pub(crate) is_stack_wide: bool,
+    /// Whether it is about what an upload loses, and not about the package as it is.
+    pub(crate) is_about_the_change: bool,
     /// Tells it from the rule's other findings for that package, in every version.
     pub(crate) key: String,
     pub(crate) fingerprint: String,
@@ -67,6 +69,8 @@ pub(crate) struct Explanation {
     /// Commands that show it without this tool, and the one that fetches what they read.
     pub confirm: Vec<String>,
     pub download: Option<String>,
+    /// The probe that showed it. Then `confirm` is the script of its reproducer.
+    pub run: Option<FailedRun>,
     pub references: Vec<String>,
 }
 
@@ -114,6 +118,7 @@ impl Finding {
             override_reason: None,
             involves: topic.involved.iter().map(|it| &it.package).chain(probed).cloned().collect(),
             is_stack_wide: topic.stack_wide.is_some(),
+            is_about_the_change: rule.judges_changes(),
             key: topic.key.clone(),
             fingerprint: fingerprint(&[rule.id, owner, &architecture, &topic.key]),
             explanation: Explanation::new(rule, wording, &subject, severity),
@@ -149,8 +154,13 @@ fn novelty(faults: &[&Found]) -> Option<bool> {
 impl Explanation {
     fn new(rule: &Rule, wording: Wording, subject: &PackageRef, severity: Severity) -> Self {
         Explanation {
-            confirm: confirm::commands(rule.confirm, &wording.sample),
-            download: confirm::download_command(&wording.sample, subject),
+            confirm: match &wording.run {
+                Some(run) => run.reproducer.script.clone(),
+                None => confirm::commands(rule.confirm, &wording.sample),
+            },
+            download: confirm::download_command(&wording.sample, subject)
+                .filter(|_| wording.run.is_none()),
+            run: wording.run,
             breaks: wording.breaks.unwrap_or_else(|| rule.breaks.to_owned()),
             basis: wording.basis,
             evidence: wording.evidence,

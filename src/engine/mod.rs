@@ -20,6 +20,7 @@ mod override_index;
 mod overriding;
 mod probing;
 mod report;
+mod verdict;
 
 use jiff::civil::Date;
 
@@ -28,15 +29,17 @@ pub use self::finding::{Finding, Unchecked, fingerprint};
 pub use self::gpus::Judgement;
 use self::outcome::{Outcome, Undecided};
 use self::overriding::Overrides;
-pub use self::probing::ProbeResult;
+use self::probing::Candidates;
+pub use self::probing::{Conclusion, ProbeResult, Probing};
 pub use self::report::Report;
+pub use self::verdict::{Gate, Verdict};
 use crate::facts::Inventory;
 use crate::fault::PackageRef;
 use crate::formats::Major;
 use crate::policy::Policy;
 use crate::policy::overrides::Override;
 use crate::rules::{self, Check, Rule, World};
-use crate::run::Runner;
+
 use crate::stack::{Stack, Wanted};
 use crate::summary::{AuditSummary, BaselineSummary};
 
@@ -53,7 +56,7 @@ pub struct Settings<'a> {
     /// The report says which packages work on each AMD GPU.
     pub shows_gpus: bool,
     /// With `--run`.
-    pub runner: Option<&'a Runner<'a>>,
+    pub probing: Option<&'a Probing<'a>>,
 }
 
 /// The rules that are on, each with the severity that the policy gives it.
@@ -90,15 +93,26 @@ pub fn judge_or_ask(
     let on_gpus =
         if settings.shows_gpus { Judgement::of_every_gpu(&world) } else { Judgement::default() };
     wanted.extend(on_gpus.wanted);
+    let candidates = settings
+        .probing
+        .map_or_else(Candidates::default, |_| Candidates::of(&world, earlier.as_ref()));
+    wanted.extend(candidates.wanted());
     if can_supply(&wanted) {
         return Err(wanted);
     }
 
-    let probe = |runner| {
-        probing::probe(&world, earlier.as_ref(), &settings.policy.probes, runner, &mut outcomes)
+    let mut overrides = Overrides::new(settings.overrides, settings.today);
+    let probe = |probing: &Probing| {
+        probing.probe(
+            &candidates,
+            (&world, earlier.as_ref()),
+            settings.policy,
+            &mut outcomes,
+            &mut overrides,
+        )
     };
     let mut report = Report {
-        probes: settings.runner.map(probe).unwrap_or_default(),
+        probes: settings.probing.map(probe).unwrap_or_default(),
         summary: AuditSummary::of(&stack, inventory),
         baseline: BaselineSummary::of(&uploads, &stack, inventory),
         findings: Vec::new(),
@@ -110,7 +124,7 @@ pub fn judge_or_ask(
     if settings.is_diff_side || report.baseline.is_some() {
         report.summary.add_layouts(&stack);
     }
-    add_outcomes(&mut report, outcomes, &world, Overrides::new(settings.overrides, settings.today));
+    add_outcomes(&mut report, outcomes, &world, overrides);
     report.settle();
     Ok(report)
 }

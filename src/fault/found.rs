@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::rc::Rc;
 
-use super::{Basis, Fault, PackageRef, Wording};
+use super::{Basis, Fault, PackageRef, Reproducer, Wording};
 use crate::change::Pair;
 use crate::formats::Major;
 use crate::resolve::Closure;
@@ -41,11 +41,14 @@ pub struct Found<'a> {
 }
 
 /// What a finding tells of a probe that failed.
+#[derive(Clone, Debug, PartialEq)]
 pub struct FailedRun {
     /// The name of the package that was tried.
     pub package: String,
-    pub evidence: Vec<String>,
-    pub repeat: Vec<String>,
+    pub probe: String,
+    /// The lines that say most.
+    pub output: Vec<String>,
+    pub reproducer: Reproducer,
 }
 
 struct Group<'a> {
@@ -156,9 +159,10 @@ pub fn word(faults: &[&Found]) -> Wording {
     let Group { topic, word } = &*faults[0].group;
     let mut wording = word(&Vec::from_iter(faults.iter().map(|it| it.position)));
     wording.evidence.extend(topic.assumption.clone());
-    if let Some(run) = faults.iter().find_map(|it| it.shown_by.as_ref()) {
-        wording.evidence.splice(0..0, run.evidence.iter().cloned());
-        (wording.basis, wording.sample.repeat) = (Basis::Run, run.repeat.clone());
+    let new_first = faults.iter().filter(|it| it.is_new != Some(false)).chain(faults);
+    if let Some(run) = new_first.into_iter().find_map(|it| it.shown_by.as_ref()) {
+        wording.evidence.insert(0, format!("the probe {} failed for {}", run.probe, run.package));
+        (wording.basis, wording.run) = (Basis::Run, Some(FailedRun::clone(run)));
     }
     let sample = &mut wording.sample;
     if let (None, Some((package, llvm))) = (&sample.package, &topic.shown_in) {

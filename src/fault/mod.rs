@@ -4,12 +4,14 @@
 mod found;
 mod novelty;
 mod package_ref;
+mod reproducer;
 mod thing;
 mod wording;
 
 pub use self::found::{FailedRun, Found, Topic, by_topic, word};
 pub use self::novelty::Earlier;
 pub use self::package_ref::{PackageRef, reported_on};
+pub use self::reproducer::Reproducer;
 pub use self::thing::Thing;
 pub use self::wording::{Basis, Location, Sample, Wording};
 use crate::facts::Place;

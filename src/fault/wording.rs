@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
-use super::PackageRef;
+use super::{FailedRun, PackageRef};
 use crate::facts::{DeviceCode, Place};
 use crate::formats::Major;
 use crate::phrases::Lists;
@@ -29,6 +29,8 @@ pub struct Wording {
     pub basis: Basis,
     pub location: Option<Location>,
     pub sample: Sample,
+    /// The probe that showed it.
+    pub run: Option<FailedRun>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -66,8 +68,7 @@ pub struct Sample {
     pub text: Option<String>,
     /// In place of the rule's commands.
     pub commands: Option<String>,
-    /// In place of any commands, as they are.
-    pub repeat: Vec<String>,
+
     /// The other side of the claim: `{other_deb}`, `{other_file}` and `{other_module}`.
     pub other: Option<(PackageRef, Option<Place>)>,
 }

@@ -7,6 +7,7 @@ pub mod host;
 pub mod logs;
 mod major;
 pub mod packaging;
+pub mod quoting;
 mod read_error;
 pub mod references;
 pub mod symbols;

@@ -30,8 +30,8 @@ use std::sync::Arc;
 pub use self::gather::Gathered;
 pub use self::installed::Database;
 pub use self::installed::kfd::gpus as installed_gpus;
-pub use self::reader::Reader;
-pub use self::suite::{Archive, Download, Interest, Resolver, SuiteChoice, Suites};
+pub use self::reader::{PackageFile, Reader};
+pub use self::suite::{Archive, Interest, SuiteChoice, Suites, archive};
 #[cfg(any(test, fuzzing))]
 pub use self::{reader::read_deb, source_tree::from_control as source_from_control};
 use crate::error::{Error, InFile};

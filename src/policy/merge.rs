@@ -56,20 +56,21 @@ impl Policy {
         for rule in file.rule {
             self.add_rule(rule, source)?;
         }
+        for compiler in file.compiler {
+            self.compilers.retain(|earlier| earlier.id != compiler.id);
+            self.compilers.push(compiler);
+        }
+        for kernels in file.kernels {
+            self.kernels.retain(|earlier| earlier.package != kernels.package);
+            self.kernels.push(kernels);
+        }
         for probe in file.probe {
             let (span, probe) = (probe.span(), probe.into_inner());
             self.check_selectors(&probe.select, source)?;
-            let mut mistakes = probe.confirms.iter().filter_map(|id| self.rule_id(id).err()).chain(
-                probe
-                    .files
-                    .keys()
-                    .filter(|it| it.contains('/'))
-                    .map(|it| format!("expected a plain file name, not `{it}`")),
-            );
-            if let Some(message) = mistakes.next() {
+            let unknown_rule = probe.confirms.iter().find_map(|id| self.rule_id(id).err());
+            if let Some(message) = unknown_rule.or_else(|| probe.mistake(&self.compilers)) {
                 return Err(source.error(span, message));
             }
-            drop(mistakes);
             self.probes.retain(|earlier| earlier.id != probe.id);
             self.probes.push(probe);
         }

@@ -8,6 +8,7 @@ mod one_or_many;
 pub mod overrides;
 pub mod pattern;
 mod probe;
+mod probe_files;
 mod raw;
 mod rewording;
 mod symptom;
@@ -22,7 +23,8 @@ pub use self::catalogue::{
 };
 pub use self::complaint::{ComplaintForm, Problem};
 pub use self::declared::{Cause, DeclaredRule, PackagingFile, Selector};
-pub use self::probe::{PROBE_FILES, Probe};
+pub use self::probe::{Compiler, DPKG_STEPS, Each, Kernels, Probe};
+pub use self::probe_files::{PROBE_FILES, builtins};
 pub use self::raw::PolicyText;
 pub use self::symptom::{LinePatterns, Symptom, Thing, log_pattern};
 pub use self::targets::{Serving, Target, Targets};
@@ -37,12 +39,14 @@ macro_rules! embedded {
 }
 
 pub const DEFAULT: &str = "default";
-const DEFAULT_FILES: [PolicyText; 9] = [
+const DEFAULT_FILES: [PolicyText; 11] = [
     embedded!("default.toml"),
     embedded!("flags.toml"),
     embedded!("targets.toml"),
     embedded!("runtime.toml"),
     embedded!("known-issues.toml"),
+    embedded!("compilers.toml"),
+    embedded!("kernels.toml"),
     embedded!("probes.toml"),
     embedded!("symptoms.toml"),
     embedded!("complaints.toml"),
@@ -55,6 +59,8 @@ pub struct Policy {
     pub catalogue: Catalogue,
     pub rules: Vec<DeclaredRule>,
     pub probes: Vec<Probe>,
+    pub compilers: Vec<Compiler>,
+    pub kernels: Vec<Kernels>,
     pub symptoms: Vec<Symptom>,
     pub causes: Vec<Cause>,
     pub complaints: Vec<ComplaintForm>,
@@ -132,6 +138,15 @@ impl Policy {
                 }
             },
         )
+    }
+
+    pub fn compiler_of(&self, probe: &Probe) -> Option<&Compiler> {
+        self.compilers.iter().find(|it| Some(&it.id) == probe.compiler.as_ref())
+    }
+
+    /// What `--probe` takes.
+    pub fn probe_ids(&self) -> impl Iterator<Item = &str> {
+        DPKG_STEPS.into_iter().chain(self.probes.iter().map(|it| it.id.as_str()))
     }
 
     /// The strings that declared rules look for in ELF files.

@@ -1,4 +1,4 @@
-//! The probes of `--run`: what selects each, what it needs, and its script.
+//! What `--run` and `try` run: probes, compilers, and the archive's kernels.
 
 use std::collections::BTreeMap;
 
@@ -7,33 +7,7 @@ use toml::Spanned;
 
 use super::Selector;
 use super::one_or_many::OneOrMany;
-
-macro_rules! embedded {
-    ($($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../../policies/probes/", $name)))),*]
-    };
-}
-
-/// Every probe finds these in its directory.
-pub const PROBE_FILES: &[(&str, &str)] = embedded!(
-    "builtins.cl",
-    "cmake.sh",
-    "comgr.c",
-    "common.sh",
-    "headers.sh",
-    "hip.hip",
-    "hipcc.sh",
-    "hiprtc.c",
-    "icd.c",
-    "libclc.sh",
-    "libraries.sh",
-    "ocloc.sh",
-    "opencl.c",
-    "openmp.sh",
-    "pkg-config.sh",
-    "programs.sh",
-    "rocm-device-libs.sh"
-);
+use super::pattern::Patterns;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -53,7 +27,84 @@ pub struct Probe {
     /// Further files for its directory, by name.
     #[serde(default)]
     pub files: BTreeMap<String, String>,
-    /// The rules whose findings it may confirm.
+    /// The rules whose faults it may confirm.
     #[serde(default)]
     pub confirms: Vec<String>,
+    /// The id of the compiler that the script gets as `$COMPILE`.
+    pub compiler: Option<String>,
+    /// The script runs once for each of these. At most one of the three is set.
+    #[serde(default)]
+    pub each_file: Patterns,
+    #[serde(default)]
+    pub each_gpu: Vec<String>,
+    pub each: Option<Each>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Each {
+    Builtin,
+    Kernel,
+}
+
+/// A way to build a file down to machine code.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Compiler {
+    pub id: String,
+    /// The name of the package that it is.
+    pub package: Patterns,
+    /// The extensions of the files that it takes.
+    pub languages: Vec<String>,
+    /// The default ones. A driver for the CPU has none.
+    #[serde(default)]
+    pub gpus: Vec<String>,
+    /// All the GPUs that it may take.
+    #[serde(default)]
+    pub gpu_pattern: Patterns,
+    #[serde(default)]
+    pub needs: Vec<String>,
+    pub build: Option<String>,
+    #[serde(default)]
+    pub build_needs: Vec<String>,
+    /// A command, to which the file and its options are added.
+    pub script: String,
+}
+
+/// The kernels that one package of the archive ships.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Kernels {
+    /// As its users know it.
+    pub application: String,
+    pub package: String,
+    pub files: Patterns,
+    #[serde(default)]
+    pub options: Vec<String>,
+    /// Headers that the kernels include and the application strips. They are made empty, in the working directory.
+    #[serde(default)]
+    pub stubs: Vec<String>,
+}
+
+/// The steps of dpkg that `--run` tries. Their names stand beside the ids of the probes.
+pub const DPKG_STEPS: [&str; 3] = ["install", "upgrade", "remove"];
+
+impl Probe {
+    pub fn runs_once(&self) -> bool {
+        self.each_file.is_empty() && self.each_gpu.is_empty() && self.each.is_none()
+    }
+
+    /// What is wrong with it, besides its selectors and rules.
+    pub(super) fn mistake(&self, compilers: &[Compiler]) -> Option<String> {
+        let each = [!self.each_file.is_empty(), !self.each_gpu.is_empty(), self.each.is_some()];
+        if let Some(name) = self.files.keys().find(|it| it.contains('/')) {
+            Some(format!("expected a plain file name, not `{name}`"))
+        } else if each.iter().filter(|it| **it).count() > 1 {
+            Some("expected only one of `each`, `each_file` and `each_gpu`".to_owned())
+        } else {
+            let unknown =
+                self.compiler.as_ref().filter(|id| compilers.iter().all(|it| it.id != **id));
+            unknown.map(|id| format!("unknown compiler `{id}`"))
+        }
+    }
 }

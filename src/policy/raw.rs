@@ -44,6 +44,8 @@ pub struct File {
     pub cause: Vec<Cause>,
     pub flag: Vec<Flag>,
     pub rule: Vec<Rule>,
+    pub compiler: Vec<super::Compiler>,
+    pub kernels: Vec<super::Kernels>,
     pub probe: Vec<Spanned<super::Probe>>,
     pub symptom: Vec<Spanned<Symptom>>,
     pub complaint: Vec<Spanned<super::ComplaintForm>>,

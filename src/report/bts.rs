@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::text_layout::{Page, Style};
 use super::wording::{self, Cluster};
-use super::{Run, TOOL, VERSION, stack_table, table};
+use super::{Run, TOOL, VERSION, runs, stack_table, table};
 use crate::engine::{Finding, Report};
 use crate::fault::Basis;
 use crate::phrases::{counted, joined, listed};
@@ -14,7 +14,7 @@ use crate::summary::{AuditSummary, PackageSummary};
 
 /// The gravest first.
 const BUG_SEVERITIES: [&str; 3] = ["serious", "important", "normal"];
-const MAIL: Style = Style { width: 72, ascii: true, ..Style::PIPE };
+pub const MAIL: Style = Style { width: 72, ascii: true, ..Style::PIPE };
 /// The archive's administrators remove packages only from these, and the release team from others.
 const UNRELEASED: [&str; 4] = ["sid", "unstable", "experimental", "rc-buggy"];
 
@@ -63,6 +63,7 @@ pub fn check(report: &Report, Run { command, style, .. }: Run) -> String {
             super::changes::write(&mut page, report);
         }
         write_audit_table(&mut page, &report.summary, is_concerned);
+        runs::write_passed(&mut page, report);
         let is_own =
             |name: &str| name == source || findings.iter().any(|finding| finding.package == name);
         let unchecked =
@@ -83,6 +84,7 @@ pub fn check(report: &Report, Run { command, style, .. }: Run) -> String {
             ));
         }
         write_audit_table(&mut page, &report.summary, |_| true);
+        runs::write_passed(&mut page, report);
         table::write_unchecked(&mut page, &report.unchecked);
         sign(&mut page, &report.summary, command);
     }
@@ -146,7 +148,10 @@ fn write_fault(page: &mut Page, clusters: &[Cluster], report: &Report) {
         let finding = cluster.first();
         write_claim(page, cluster, report);
         let rule = report.rules.iter().find(|rule| index == 0 && rule.id == finding.rule);
-        if let Some(rule) = rule.filter(|rule| !rule.harm.is_empty()) {
+        // What a rule fears is left out where a trial showed what happens.
+        if let Some(rule) =
+            rule.filter(|rule| !rule.harm.is_empty() && finding.explanation.run.is_none())
+        {
             page.gap();
             page.paragraph(&rule.harm);
         }
@@ -190,15 +195,19 @@ fn write_claim(page: &mut Page, cluster: &Cluster, report: &Report) {
     if let Some((is_new, baseline)) = finding.new.zip(report.baseline.as_ref()) {
         let novelty = if is_new { "new" } else { "not new" };
         page.paragraph(&format!("Compared with {}, this is {novelty}.", baseline.origin));
+    } else if finding.explanation.run.is_some() {
+        page.paragraph("It was not compared with an older version.");
     }
 }
 
 fn write_proof(page: &mut Page, finding: &Finding) {
+    if let Some(run) = &finding.explanation.run {
+        return runs::write_for_a_mail(page, &run.reproducer);
+    }
     if finding.explanation.confirm.is_empty() {
         return;
     }
     let place = match (&finding.explanation.download, &finding.subject.suite) {
-        _ if finding.explanation.basis == Basis::Run => "in a minimal chroot".to_owned(),
         (None, _) => "beside these files".to_owned(),
         (Some(_), None) => "in an empty directory where apt offers this version".to_owned(),
         (Some(_), Some(suite)) => format!("in an empty directory on a system with {suite}"),
@@ -246,7 +255,7 @@ pub fn inspect(summary: &AuditSummary, Run { command, style, .. }: Run) -> Strin
     page.finish()
 }
 
-fn open_mail(page: &mut Page, index: usize, subject: &str) {
+pub fn open_mail(page: &mut Page, index: usize, subject: &str) {
     if index > 0 {
         page.gap();
         page.line(&format!("{:=^width$}", " next draft ", width = MAIL.width));
@@ -257,7 +266,7 @@ fn open_mail(page: &mut Page, index: usize, subject: &str) {
     page.gap();
 }
 
-fn open_draft(
+pub fn open_draft(
     page: &mut Page,
     index: usize,
     source: &str,
@@ -275,7 +284,7 @@ fn open_draft(
 }
 
 /// Seven columns do not fit into a mail, so each package is a record.
-fn write_audit_table(
+pub fn write_audit_table(
     page: &mut Page,
     summary: &AuditSummary,
     is_concerned: impl Fn(&PackageSummary) -> bool,

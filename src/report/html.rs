@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use minijinja::{Environment, Value, context, escape_formatter};
 
 use super::escape::{plain, without_home};
-use super::{Run, TOOL, VERSION, changes, stack_table, wording};
+use super::{Run, TOOL, VERSION, changes, runs, stack_table, verdict, wording};
 use crate::commands::transition::Transition;
 use crate::engine::Report;
 use crate::phrases::listed;
@@ -33,15 +33,16 @@ pub fn check(report: &Report, run: Run) -> String {
     let summary = &report.summary;
     let rules = wording::by_rule(&report.findings);
     let own = context! {
-        title => title("OpenCL stack audit", summary),
-        lines => [wording::verdict(report), release_lines(&summary.release_dates)].concat(),
-        about => wording::audited(summary, run.style),
-        rules => findings::by_rule(&rules, report),
-        changes_heading => changes::heading(report),
-        changes => changes::section(report, usize::MAX),
-        unchecked => findings::unchecked(report),
-        packages => packages::places(summary, &rules, &report.unchecked),
-    };
+            title => title("OpenCL stack audit", summary),
+            lines => [verdict::lines(report, run.gate), release_lines(&summary.release_dates)].concat(),
+            about => wording::audited(summary, run.style),
+            rules => findings::by_rule(&rules, report),
+            changes_heading => changes::heading(report),
+            changes => changes::section(report, usize::MAX),
+            passed => runs::passed(report),
+    unchecked => findings::unchecked(report),
+            packages => packages::places(summary, &rules, &report.unchecked),
+        };
     render(AUDIT, context! { ..own, ..tables(summary) }, run)
 }
 

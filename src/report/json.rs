@@ -95,7 +95,9 @@ struct JsonFinding<'a> {
     source_version: &'a str,
     involves: &'a BTreeSet<String>,
     basis: Basis,
-    evidence: &'a [String],
+    evidence: Vec<&'a String>,
+    probe: Option<&'a str>,
+    output: &'a [String],
     location: &'a Option<Location>,
     fix: &'a str,
     nmu: &'a [String],
@@ -108,6 +110,7 @@ struct JsonFinding<'a> {
 impl Serialize for Finding {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Finding { subject, explanation, .. } = self;
+        let output = explanation.run.as_ref().map_or(&[][..], |it| &it.output);
         let json = JsonFinding {
             rule: &self.rule,
             severity: self.severity,
@@ -125,7 +128,9 @@ impl Serialize for Finding {
             source_version: &subject.source_version,
             involves: &self.involves,
             basis: explanation.basis,
-            evidence: &explanation.evidence,
+            evidence: explanation.evidence.iter().chain(output).collect(),
+            probe: explanation.run.as_ref().map(|it| it.probe.as_str()),
+            output,
             location: &explanation.location,
             fix: &explanation.fix,
             nmu: &explanation.nmu,

@@ -8,7 +8,7 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::escape::plain;
 use super::{Run, TOOL, wording};
-use crate::engine::{Finding, Report};
+use crate::engine::{Conclusion, Finding, Gate, Report};
 use crate::facts::Input;
 use crate::phrases::joined;
 use crate::severity::Severity;
@@ -44,6 +44,16 @@ pub fn check(report: &Report, run: Run) -> String {
             .unchecked
             .push(&unchecked.reason);
     }
+    for probe in &report.probes {
+        let key = name(&probe.package, &probe.architecture, &format!("probe {}", probe.probe));
+        match (probe.result, &probe.reason) {
+            (Conclusion::Passed, _) => _ = cases.entry(key).or_default(),
+            (_, Some(reason)) if probe.incomplete => {
+                cases.entry(key).or_default().refusals.push(reason)
+            }
+            _ => {}
+        }
+    }
     for error in report.errors() {
         cases
             .entry(("input".to_owned(), plain(&error.input)))
@@ -61,11 +71,8 @@ impl TestCase<'_> {
     /// The element that says why it did not pass, and its message.
     fn outcome(&self, run: Run) -> Option<(&'static str, String)> {
         // An error shows as a failure even where the exit status is told to ignore it.
-        let threshold = run.fail_on.unwrap_or(Severity::Error);
-        let failing = self
-            .findings
-            .iter()
-            .find(|finding| finding.counts(run.only_new) && finding.severity >= threshold);
+        let gate = Gate { fail_on: run.gate.fail_on.or(Some(Severity::Error)), ..run.gate };
+        let failing = self.findings.iter().find(|finding| gate.is_stopped_by(finding));
         let overridden = self.findings.iter().find_map(|finding| finding.override_reason.as_ref());
         let outcomes = [
             self.refusals.first().map(|message| ("error", message.to_string())),

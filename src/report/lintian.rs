@@ -1,12 +1,12 @@
 //! One line for each finding, in lintian's grammar.
 
 use super::text_layout::{Page, Style};
-use super::wording;
-use crate::engine::{Finding, Report};
+use super::{runs, verdict, wording};
+use crate::engine::{Finding, Gate, Report};
 use crate::formats::packaging::architecture::{ALL, SOURCE};
 use crate::severity::Severity;
 
-pub fn check(report: &Report) -> String {
+pub fn check(report: &Report, gate: Gate) -> String {
     let mut page = Page::new(Style::PIPE);
     let mut architectures = report
         .summary
@@ -25,6 +25,10 @@ pub fn check(report: &Report) -> String {
             .new
             .iter()
             .for_each(|&is_new| page.line(if is_new { "N: new:" } else { "N: not new:" }));
+        if let Some(run) = &finding.explanation.run {
+            finding.new.is_none().then(|| page.line("N: not compared:"));
+            run.output.iter().for_each(|it| page.line(&format!("N: output: {it}")));
+        }
         finding.override_reason.iter().for_each(|reason| page.line(&format!("N: {reason}")));
         let kind = if finding.architecture == SOURCE { " source" } else { "" };
         page.line(&format!(
@@ -36,6 +40,7 @@ pub fn check(report: &Report) -> String {
             pointer(finding)
         ));
     }
+    runs::passed(report).iter().for_each(|it| page.line(&format!("N: passed on {it}")));
     for unchecked in &report.unchecked {
         page.line(&format!(
             "N: {}: unchecked {}: {}",
@@ -45,7 +50,7 @@ pub fn check(report: &Report) -> String {
     report.errors().iter().for_each(|error| page.line(&format!("N: refused {error}")));
     let closing = wording::audited(&report.summary, super::Style::PIPE)
         .into_iter()
-        .chain(wording::verdict(report).into_iter().skip(1));
+        .chain(verdict::lines(report, gate));
     closing.for_each(|line| page.line(&format!("N: {line}")));
     page.finish()
 }

@@ -3,12 +3,16 @@
 
 use super::escape::{is_unsafe, plain, spelled_out};
 use super::text_layout::{Page, Style};
-use super::{Run, TOOL, VERSION, stack_table, table, wording};
+use super::{Run, TOOL, VERSION, runs, stack_table, table, verdict, wording};
 use crate::engine::{Finding, Report, Unchecked};
 use crate::error::Error;
 use crate::facts::Machine;
+use crate::fault::Reproducer;
 use crate::phrases::joined;
 use crate::summary::{AuditSummary, PackageSummary};
+
+/// GitHub takes a comment of up to 64 KiB.
+const INLINE_BYTES: usize = 40_000;
 
 #[derive(Default)]
 pub struct Markdown {
@@ -97,7 +101,7 @@ impl Markdown {
         self.table(&header, rows.map(row));
     }
 
-    fn audit_table(&mut self, summary: &AuditSummary) {
+    pub fn audit_table(&mut self, summary: &AuditSummary) {
         self.llvm_table(stack_table::rows(summary));
         stack_table::notes(summary).into_iter().for_each(|note| self.block(note));
         let matrix = stack_table::gpu_matrix(summary, "x", " ");
@@ -143,14 +147,42 @@ impl Markdown {
                         page.fields(&[("Fix", vec![finding.explanation.fix.clone()])]);
                     }
                     finding.explanation.nmu.iter().for_each(|it| page.line(it));
+                    wording::override_line(finding).iter().for_each(|it| page.line(it));
                 });
+                finding.explanation.run.iter().for_each(|it| self.reproducer(&it.reproducer));
             }
             for (label, items) in
                 wording::advice(first).into_iter().skip(usize::from(!has_common_fix))
             {
                 self.block(format!("**{label}:** {}", plain(&items.join(", "))));
             }
-            self.commands(wording::CONFIRM_LEAD, &first.explanation.confirm);
+            if first.explanation.run.is_none() {
+                self.commands(wording::CONFIRM_LEAD, &first.explanation.confirm);
+            }
+        }
+    }
+
+    /// The script, and each source that is text in a fold of its own.
+    pub fn reproducer(&mut self, reproducer: &Reproducer) {
+        let as_shown =
+            |text: &str| joined(text.lines().map(|it| plain(&it.replace('\t', "  "))), "\n");
+        self.block("To repeat it, run this script beside the files that it names:");
+        self.code_block("sh", &as_shown(&reproducer.script.join("\n")));
+        let texts = Vec::from_iter(
+            reproducer
+                .sources
+                .iter()
+                .filter_map(|(name, it)| Some((name, str::from_utf8(it).ok()?))),
+        );
+        if texts.iter().map(|(_, it)| it.len()).sum::<usize>() > INLINE_BYTES
+            || texts.len() < reproducer.sources.len()
+        {
+            return self.block("`--reproducer DIR` writes those files, to be attached.");
+        }
+        for (name, text) in texts {
+            self.block(format!("<details><summary>A file beside it</summary>\n\n{}", code(name)));
+            self.code_block("text", &as_shown(text));
+            self.block("</details>");
         }
     }
 
@@ -178,11 +210,16 @@ impl Markdown {
     }
 }
 
-pub fn check(report: &Report, Run { command, style, .. }: Run) -> String {
+pub fn check(report: &Report, Run { command, style, gate, .. }: Run) -> String {
     let mut markdown = Markdown { is_verbose: style.is_verbose, ..Markdown::default() };
     markdown.block("## OpenCL stack audit");
-    markdown.block(wording::verdict(report).join(" "));
+    let lines = verdict::lines(report, gate);
+    markdown.block(format!("**{}**", lines[0]));
+    markdown.block(lines[1..].join(" "));
     markdown.findings("", &report.findings);
+    markdown.page(Some("Probes that passed"), |page| {
+        runs::passed(report).iter().for_each(|it| page.wrapped("", "  ", it))
+    });
     markdown.page(report.baseline.as_ref().map(|_| "Changes"), |page| {
         super::changes::write(page, report)
     });

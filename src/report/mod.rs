@@ -13,21 +13,25 @@ mod json;
 mod junit;
 mod lintian;
 mod markdown;
+mod runs;
 mod sarif;
 mod stack_table;
 mod table;
 mod text_layout;
 pub mod transition;
 pub mod triage;
+pub mod trying;
+mod verdict;
 mod wording;
 
 use std::io::{self, Write};
 
 pub use self::escape::{plain, without_home};
 pub use self::text_layout::Style;
-use crate::engine::Report;
+pub use self::verdict::what_else_is_missing;
+use crate::engine::{Gate, Report};
 use crate::facts::Inventory;
-use crate::severity::Severity;
+
 use crate::summary::AuditSummary;
 
 pub const TOOL: &str = env!("CARGO_PKG_NAME");
@@ -53,8 +57,7 @@ pub struct Run<'a> {
     pub command: &'a str,
     /// To be left out of what is meant for publishing.
     pub home: Option<&'a str>,
-    pub fail_on: Option<Severity>,
-    pub only_new: bool,
+    pub gate: Gate,
     pub style: Style,
 }
 
@@ -63,8 +66,8 @@ pub fn check(report: &Report, format: Format, run: Run, out: &mut dyn Write) -> 
         Format::Json => return json::check(report, out),
         Format::Sarif => return json::write(&sarif::check(report), out),
         Format::Codequality => return json::write(&codequality::check(report), out),
-        Format::Table => table::check(report, run.style),
-        Format::Lintian => lintian::check(report),
+        Format::Table => table::check(report, run),
+        Format::Lintian => lintian::check(report, run.gate),
         Format::Markdown => without_home(&markdown::check(report, run), run.home),
         Format::Html => html::check(report, run),
         Format::Bts => without_home(&bts::check(report, run), run.home),

@@ -32,10 +32,10 @@ pub fn check(report: &Report) -> Value {
         "runs": [{
             "tool": {"driver": {"name": TOOL, "version": VERSION, "rules": rules.collect::<Vec<_>>()}},
             "invocations": [{
-                "executionSuccessful": report.errors().is_empty(),
+                "executionSuccessful": report.errors().is_empty() && report.untried_probes().next().is_none(),
                 "toolExecutionNotifications": refusals.chain(unchecked).collect::<Vec<_>>(),
             }],
-            "properties": {"inputs": report.summary.inputs},
+            "properties": {"inputs": report.summary.inputs, "probes": report.probes},
             "results": report.findings.iter().map(|it| result(it, report)).collect::<Vec<_>>(),
         }],
     })

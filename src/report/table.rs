@@ -3,24 +3,29 @@
 use std::collections::BTreeMap;
 
 use super::text_layout::{Page, Style};
-use super::{stack_table, wording};
+use super::{Run, runs, stack_table, verdict, wording};
 use crate::engine::{Finding, Report, Unchecked};
-use crate::fault::Basis;
+
 use crate::phrases::listed;
 use crate::severity::Severity;
 use crate::summary::{AuditSummary, PackageSummary};
 
-/// For an upload, what asks for no action is only counted, unless the style is verbose.
-pub fn check(report: &Report, style: Style) -> String {
+/// For an upload, what asks for no action is only counted, unless the style is verbose. With
+/// `--only-new`, what is not new comes after the rest, in brief.
+pub fn check(report: &Report, Run { style, gate, .. }: Run) -> String {
     let (mut page, summary) = (Page::new(style), &report.summary);
-    wording::verdict(report).iter().for_each(|line| page.paragraph(line));
+    verdict::lines(report, gate).iter().for_each(|line| page.paragraph(line));
     let is_folded = !style.is_verbose && (report.baseline.is_some() || summary.has_upload);
     let (folded, shown): (Vec<&Finding>, Vec<_>) = report.findings.iter().partition(|it| {
         is_folded
             && (it.overridden
                 || (it.severity == Severity::Info && it.explanation.location.is_none()))
     });
+    let is_brief = |it: &&Finding| gate.only_new && !style.is_verbose && it.new == Some(false);
+    let (old, shown): (Vec<_>, Vec<_>) = shown.into_iter().partition(is_brief);
     write_findings(&mut page, shown);
+    write_briefly(&mut page, "Not new: the old version has these too", old);
+    runs::write_passed(&mut page, report);
     super::changes::write(&mut page, report);
     write_unchecked(&mut page, &report.unchecked);
     if !summary.asked_a_suite
@@ -70,19 +75,30 @@ pub fn write_findings<'a>(page: &mut Page, findings: impl IntoIterator<Item = &'
             } else {
                 wording::advice(finding)
             };
-            let mut fields = [wording::evidence(finding, page.style), advice].concat();
-            // A run's first evidence is its command, which would not survive being wrapped.
-            let is_run = finding.explanation.basis == Basis::Run;
-            if let Some((_, evidence)) = fields.first_mut().filter(|_| is_run) {
-                evidence.remove(0);
-            }
-            page.fields(&fields);
+            page.fields(&[wording::evidence(finding, page.style), advice].concat());
             finding.explanation.nmu.iter().for_each(|it| page.line(&format!("    {it}")));
-            if is_run {
-                page.indented("To repeat it:");
-                finding.explanation.confirm.iter().for_each(|it| page.command(it));
+            if let Some(line) = wording::override_line(finding) {
+                page.indented("To accept it, add this to debian/ocl-audit-overrides, below a comment that says why:");
+                page.line(&format!("    {line}"));
+            }
+            if let Some(run) = &finding.explanation.run {
+                page.indented(&runs::lead(&run.reproducer));
+                page.gap();
+                page.script(&run.reproducer.script);
             }
         }
+    }
+}
+
+fn write_briefly(page: &mut Page, heading: &str, findings: Vec<&Finding>) {
+    if !findings.is_empty() {
+        page.heading(heading, None);
+    }
+    for cluster in wording::by_rule(findings).iter().flatten() {
+        let Finding { severity, rule, package, message, .. } = cluster.first();
+        let whose =
+            if message.contains(package.as_str()) { String::new() } else { format!("{package}: ") };
+        page.wrapped("  ", "    ", &format!("{severity}: {rule}: {whose}{message}"));
     }
 }
 

@@ -139,6 +139,20 @@ impl Page {
         }
     }
 
+    /// Lines of a shell script. A comment or a line with an open quote is left whole.
+    pub fn script(&mut self, lines: &[String]) {
+        for line in lines {
+            let is_simple = !line.starts_with(['#', ' ', '\t'])
+                && !line.ends_with('\\')
+                && shlex::split(line).is_some();
+            if is_simple {
+                self.command(line)
+            } else {
+                self.line(&format!("{INDENT}{}", line.replace('\t', INDENT)))
+            }
+        }
+    }
+
     /// A shell command that still runs as it is shown: continued with backslashes, between words.
     pub fn command(&mut self, command: &str) {
         let mut line = String::from(INDENT);

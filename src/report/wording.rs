@@ -10,9 +10,9 @@ use crate::facts::Input;
 use crate::facts::file_name;
 use crate::fault::Basis;
 use crate::formats::device::Format;
+use crate::formats::packaging::architecture::SOURCE;
 use crate::phrases::{abridged, counted, grouped, joined, listed};
-use crate::run::Verdict;
-use crate::severity::Severity;
+
 use crate::summary::{AuditSummary, ModuleGroup, PackageSummary, in_order};
 
 /// JSON has them all.
@@ -55,6 +55,7 @@ pub fn novelty(finding: &Finding) -> &'static str {
     match finding.new {
         Some(true) => " [new]",
         Some(false) => " [not new]",
+        None if finding.explanation.run.is_some() => " [not compared]",
         None => "",
     }
 }
@@ -109,16 +110,21 @@ pub fn text_of(finding: &Finding, text: &str, style: Style) -> String {
     if style.is_verbose { finding.explanation.lists.restore(text) } else { text.to_owned() }
 }
 
+pub fn label_of_evidence(finding: &Finding) -> &'static str {
+    match finding.explanation.basis {
+        Basis::Recorded => "Found",
+        Basis::Inferred => "Signs",
+        Basis::Run => "Tried",
+    }
+}
+
 pub fn evidence(finding: &Finding, style: Style) -> Vec<Field> {
     let lines =
         Vec::from_iter(finding.explanation.evidence.iter().map(|it| text_of(finding, it, style)));
-    let basis = match finding.explanation.basis {
-        Basis::Recorded => "Recorded",
-        Basis::Inferred => "Inferred",
-        Basis::Run => "Run",
-    };
+
     present([
-        (basis, first_few(&lines, style)),
+        (label_of_evidence(finding), first_few(&lines, style)),
+        ("Output", finding.explanation.run.iter().flat_map(|it| it.output.clone()).collect()),
         ("Files", first_few(&finding.paths, style)),
         ("Override", finding.override_reason.iter().map(ToString::to_string).collect()),
     ])
@@ -129,6 +135,14 @@ pub fn advice(finding: &Finding) -> Vec<Field> {
         ("Fix", line(finding.explanation.fix.clone())),
         ("See", finding.explanation.references.clone()),
     ])
+}
+
+/// The line that accepts a finding, if its fix offers that.
+pub fn override_line(finding: &Finding) -> Option<String> {
+    let Finding { package, rule, message, explanation, .. } = finding;
+    let kind = if finding.architecture == SOURCE { " source" } else { "" };
+    let is_offered = !finding.overridden && explanation.fix.contains("verride this finding");
+    is_offered.then(|| format!("{package}{kind}: {rule} {message}"))
 }
 
 /// The message, the evidence and the fix, one item to a line.
@@ -335,16 +349,6 @@ pub fn incomplete(errors: &[Error]) -> Option<String> {
     })
 }
 
-/// The closing sentences of an audit.
-pub fn verdict(report: &Report) -> Vec<String> {
-    match incomplete(report.errors()) {
-        Some(warning) => {
-            vec![warning, format!("In what could be read: {}", tally(report)), coverage(report)]
-        }
-        None => vec![tally(report), coverage(report)],
-    }
-}
-
 pub fn what_was_read(summary: &AuditSummary) -> String {
     let read = &summary.read;
     let some = |count: usize, noun| (count > 0).then(|| counted(count, noun));
@@ -365,41 +369,6 @@ pub fn what_was_read(summary: &AuditSummary) -> String {
         .unwrap_or("no package".to_owned());
     let refused = some(summary.errors.len(), "input").map(|inputs| format!("; refused {inputs}"));
     format!("Read {read}{}", refused.unwrap_or_default())
-}
-
-fn tally(report: &Report) -> String {
-    let count =
-        |severity| report.live_findings().filter(|finding| finding.severity == severity).count();
-    let overridden = report.findings.len() - report.live_findings().count();
-    let overridden =
-        if overridden > 0 { format!(", {overridden} overridden") } else { String::new() };
-    let is_old = |it: &&Finding| it.new == Some(false) && it.severity > Severity::Info;
-    let old = match report.live_findings().filter(is_old).count() {
-        0 => String::new(),
-        count => format!(" The baseline has {count} of the errors and warnings too."),
-    };
-    format!(
-        "{}, {}, {} info{overridden}.{old}",
-        counted(count(Severity::Error), "error"),
-        counted(count(Severity::Warning), "warning"),
-        count(Severity::Info)
-    )
-}
-
-fn coverage(report: &Report) -> String {
-    let unchecked = match report.unchecked.len() {
-        0 if !report.errors().is_empty() => return format!("{}.", what_was_read(&report.summary)),
-        0 => "nothing unchecked".to_owned(),
-        count => format!("{} unchecked", grouped(count as u64)),
-    };
-    let count = |verdict| report.probes.iter().filter(|it| it.result == verdict).count();
-    let probes = match count(Verdict::Passed) + count(Verdict::Failed) {
-        0 => String::new(),
-        all => {
-            format!("; ran {}, of which {} failed", counted(all, "probe"), count(Verdict::Failed))
-        }
-    };
-    format!("{}{probes}; {unchecked}.", what_was_read(&report.summary))
 }
 
 /// The place in the packaging repository that CI services attach a finding to.

@@ -252,6 +252,14 @@ impl<'a> Member<'a> {
         self.known_major()
     }
 
+    /// The major of the clang that suits it, also where it declares none.
+    pub fn major_of_its_tools(&self) -> Option<Major> {
+        let of_bitcode = || self.bitcode().iter().filter_map(|it| it.written_by()).max();
+        self.major()
+            .or_else(of_bitcode)
+            .or_else(|| Major::in_version(self.package.upstream_version()))
+    }
+
     /// The verdict depends on its major. An index is trusted where it gives one, and so is the name
     /// of a toolchain package.
     pub fn require_major(&self) {

@@ -1,25 +1,62 @@
-//! Asks apt what an installation needs, from indexes that were verified already.
+//! Asks apt what an installation needs and in which order, from indexes that were verified already.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 use std::{fs, io};
 
 use super::Suites;
 use super::apt::{self, option, output_of};
+use crate::facts::Control;
+use crate::formats::lossy;
+use crate::formats::packaging::index::Index;
 use crate::input::cache;
 use crate::scratch::Directory;
 
+/// The given files pose as a repository. apt names its index after its address.
+const GIVEN_SOURCE: &str = "deb [trusted=yes] file:/given ./\n";
+const GIVEN_INDEX: &str = "_given_._Packages";
+/// Left to itself, apt counts as Essential, and brings its libraries into every root.
+const SETTINGS: [&str; 6] = [
+    "pkgCacheGen::ForceEssential=,",
+    "Debug::NoLocking=1",
+    "Acquire::ForceHash=SHA256",
+    "APT::Install-Recommends=false",
+    "APT::Install-Suggests=false",
+    "APT::Immediate-Configure=false",
+];
+/// Without usr-is-merged, Debian 12 would bring Perl's modules into every root.
+const ESSENTIAL: &str = "?or(?essential,?exact-name(usr-is-merged))";
+
+/// How the reason starts for which there is no plan.
+pub const UNSATISFIABLE: &str = "apt cannot install it";
+
 /// All the layers of the suites, for one architecture.
+#[derive(Clone)]
 pub struct Archive {
     pub architecture: String,
     options: Vec<OsString>,
     states: Vec<PathBuf>,
 }
 
-/// An [`Archive`] in a state of its own.
+/// A version that apt must take, if it takes that package at all.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version {
+    pub name: String,
+    pub version: String,
+    /// `None` for a version that the archive has.
+    pub file: Option<PathBuf>,
+}
+
+/// An [`Archive`] with some versions chosen, in a state of its own.
 pub struct Resolver {
+    pub architecture: String,
     options: Vec<OsString>,
+    chosen: Vec<Version>,
+    /// By what was wanted. apt takes a second for each.
+    plans: Mutex<BTreeMap<Vec<String>, Result<Plan, String>>>,
     _state: Directory,
 }
 
@@ -27,13 +64,39 @@ pub struct Resolver {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Download {
     pub name: String,
-    pub address: String,
-    pub size: u64,
-    /// Empty for a file that was given.
-    pub sha256: String,
+    pub version: String,
+    pub origin: Origin,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Origin {
+    Given(PathBuf),
+    Mirror { address: String, sha256: String },
+}
+
+/// What dpkg is told to do with a package.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Action {
+    Unpack,
+    Configure,
+    Remove,
+}
+
+#[derive(Clone)]
+pub struct Plan {
+    /// In apt's order, each with the name of its package.
+    pub steps: Vec<(Action, String)>,
+    /// By name.
+    pub packages: BTreeMap<String, Download>,
 }
 
 impl Suites<'_> {
+    /// Fetches the indexes, and lists nothing.
+    pub fn open_archives(&mut self) -> Result<Vec<Archive>, crate::error::Error> {
+        self.choice.architectures.clone().iter().try_for_each(|it| self.packages(it).map(drop))?;
+        Ok(self.archives())
+    }
+
     pub fn archives(&self) -> Vec<Archive> {
         let archive = |architecture: &String| {
             let is_own = |(suite, own): &(String, String)| {
@@ -56,31 +119,29 @@ impl Archive {
         apt::native_architecture()
     }
 
-    pub fn resolver(&self) -> Result<Resolver, String> {
-        let prepare = || -> io::Result<Directory> {
-            let (directory, mut sources) = (Directory::new()?, String::new());
-            fs::create_dir_all(directory.path().join("archives/partial"))?;
-            let lists = directory.path().join("lists");
-            fs::create_dir_all(lists.join("partial"))?;
-            for state in &self.states {
-                sources += &fs::read_to_string(state.join("sources.list"))?;
-                for (file, _) in cache::newest_first(&state.join("lists"))
-                    .into_iter()
-                    .filter(|(it, _)| it.is_file() && !it.ends_with("lock"))
-                {
-                    std::os::unix::fs::symlink(
-                        &file,
-                        lists.join(file.file_name().unwrap_or_default()),
-                    )?;
-                }
-            }
-            fs::write(directory.path().join("sources.list"), sources).map(|()| directory)
-        };
-        let (state, mut options) =
-            (prepare().map_err(|cause| cause.to_string())?, self.options.clone());
+    /// With the suites of another too.
+    pub fn and(&self, other: &Archive) -> Archive {
+        let more = other.states.iter().filter(|it| !self.states.contains(it));
+        Archive { states: self.states.iter().chain(more).cloned().collect(), ..self.clone() }
+    }
+
+    pub fn resolver(&self, chosen: Vec<Version>) -> Result<Resolver, String> {
+        let mut index = String::new();
+        for (number, file) in chosen.iter().filter_map(|it| it.file.as_ref()).enumerate() {
+            let (control, _) =
+                output_of(Command::new("dpkg-deb").args(["--field", "--"]).arg(file))?;
+            index += &format!("{}\nFilename: {number}.deb\nSize: 1\n\n", control.trim_end());
+        }
+        let state =
+            self.state(&index, &chosen).map_err(|cause| format!("cannot prepare apt: {cause}"))?;
+        let mut options = self.options.clone();
+        options.extend(SETTINGS.into_iter().flat_map(|it| ["-o".into(), it.into()]));
         for (key, name) in [
+            ("Dir::State", ""),
             ("Dir::State::lists", "lists"),
+            ("Dir::State::status", "status"),
             ("Dir::Etc::sourcelist", "sources.list"),
+            ("Dir::Etc::preferences", "preferences"),
             ("Dir::Cache::archives", "archives"),
             ("Dir::Cache::srcpkgcache", "indexes.bin"),
             ("Dir::Cache::pkgcache", "all.bin"),
@@ -88,85 +149,167 @@ impl Archive {
             options.extend(option(key, &state.path().join(name)));
         }
         output_of(Command::new("apt-cache").args(&options).arg("gencaches"))?;
-        Ok(Resolver { options, _state: state })
+        Ok(Resolver {
+            architecture: self.architecture.clone(),
+            options,
+            chosen,
+            plans: Mutex::default(),
+            _state: state,
+        })
+    }
+
+    fn state(&self, given_index: &str, chosen: &[Version]) -> io::Result<Directory> {
+        let directory = Directory::new()?;
+        let (lists, mut sources) = (directory.path().join("lists"), GIVEN_SOURCE.to_owned());
+        fs::create_dir_all(directory.path().join("archives/partial"))?;
+        fs::create_dir_all(lists.join("partial"))?;
+        fs::write(lists.join(GIVEN_INDEX), given_index)?;
+        for state in &self.states {
+            sources += &fs::read_to_string(state.join("sources.list"))?;
+            for (file, _) in cache::newest_first(&state.join("lists")) {
+                let link = lists.join(file.file_name().unwrap_or_default());
+                if file.is_file() && !file.ends_with("lock") && !link.exists() {
+                    std::os::unix::fs::symlink(&file, link)?;
+                }
+            }
+        }
+        let pin = |Version { name, version, .. }: &Version| {
+            format!("Package: {name}\nPin: version {version}\nPin-Priority: 1001\n\n")
+        };
+        fs::write(directory.path().join("preferences"), String::from_iter(chosen.iter().map(pin)))?;
+        fs::write(directory.path().join("status"), "")?;
+        fs::write(directory.path().join("sources.list"), sources).map(|()| directory)
     }
 }
 
 impl Resolver {
-    /// The Essential packages, `wanted` and what those depend on. Each of `wanted` is a name,
-    /// `NAME=VERSION` or the absolute path of a .deb.
-    pub fn plan(&self, wanted: &[OsString]) -> Result<Vec<Download>, String> {
-        let mut command = Command::new("apt-get");
-        command.args(&self.options).args([
-            "-o",
-            "Acquire::ForceHash=SHA256",
-            "-o",
-            "Debug::NoLocking=1",
-        ]);
-        command.args([
-            "install",
-            "--print-uris",
-            "--yes",
-            "--no-install-recommends",
-            "--no-install-suggests",
-            "--",
-        ]);
-        // Without usr-is-merged, Debian 12 would bring Perl's modules into every root.
-        let output = command
-            .arg("?or(?essential,?exact-name(usr-is-merged))")
-            .args(wanted)
-            .env("LC_ALL", "C")
-            .output();
-        let output = output.map_err(|cause| format!("cannot run apt-get: {cause}"))?;
-        let [plan, complaint] =
-            [&output.stdout, &output.stderr].map(|it| crate::formats::lossy(it));
-        if !output.status.success() {
-            let mut lines = plan
-                .lines()
-                .filter(|it| it.starts_with(' ') && it.contains(": "))
-                .chain(complaint.lines().filter(|it| it.starts_with("E: ")));
-            return Err(format!(
-                "apt cannot install it: {}",
-                lines.next().unwrap_or_default().trim()
-            ));
-        }
-        let download = |line: &str| {
-            let (address, rest) = line.strip_prefix('\'')?.rsplit_once("' ")?;
-            let mut words = rest.split(' ');
-            let (name, size) =
-                (words.next()?.split('_').next()?.to_owned(), words.next()?.parse().ok()?);
-            let sha256 = words
-                .next()
-                .and_then(|it| it.strip_prefix("SHA256:"))
-                .filter(|it| hex::decode(it).is_ok());
-            Some(Download {
-                name,
-                address: address.to_owned(),
-                size,
-                sha256: sha256.unwrap_or_default().to_owned(),
-            })
+    /// For a new root with the Essential packages, `wanted`, and what those depend on.
+    pub fn plan(&self, wanted: &[String]) -> Result<Plan, String> {
+        let plans = || self.plans.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = plans().get(wanted).cloned();
+        let plan = known
+            .unwrap_or_else(|| self.plan_with(&[], &[&[ESSENTIAL.to_owned()], wanted].concat()));
+        plans().entry(wanted.to_vec()).or_insert(plan).clone()
+    }
+
+    /// For a root whose packages are listed in the file `status`, as dpkg keeps it.
+    pub fn plan_upgrade(&self, wanted: &[String], status: &Path) -> Result<Plan, String> {
+        let mut options = Vec::from_iter(option("Dir::State::status", status));
+        options.extend(
+            ["-o", "Dir::Cache::pkgcache=", "--reinstall", "--allow-downgrades"]
+                .map(OsString::from),
+        );
+        self.plan_with(&options, wanted)
+    }
+
+    fn plan_with(&self, options: &[OsString], wanted: &[String]) -> Result<Plan, String> {
+        let step = |line: &str| {
+            let mut words = line.split([' ', ':']);
+            let action = match words.next()? {
+                "Inst" => Action::Unpack,
+                "Conf" => Action::Configure,
+                "Remv" => Action::Remove,
+                _ => return None,
+            };
+            Some((action, words.next()?.to_owned()))
         };
-        Ok(plan.lines().filter_map(download).collect())
+        let steps = self
+            .apt_get(options, &["install", "--simulate"], wanted)?
+            .lines()
+            .filter_map(step)
+            .collect();
+        let uris = self.apt_get(options, &["install", "--print-uris"], wanted)?;
+        let downloads = uris.lines().filter_map(|it| self.download_in(it));
+        Ok(Plan { steps, packages: downloads.map(|it| (it.name.clone(), it)).collect() })
+    }
+
+    pub fn has_chosen(&self, name: &str) -> bool {
+        self.chosen.iter().any(|it| it.name == name)
+    }
+
+    /// One package by itself. `None` if the archive lacks it.
+    pub fn download_of(&self, name: &str) -> Option<Download> {
+        let uris = self.apt_get(&[], &["download", "--print-uris"], &[name.to_owned()]).ok()?;
+        uris.lines().find_map(|it| self.download_in(it))
+    }
+
+    /// The names of all the real packages.
+    pub fn names(&self) -> Result<Vec<String>, String> {
+        let (names, _) = output_of(Command::new("apt-cache").args(&self.options).arg("pkgnames"))?;
+        Ok(names.lines().map(str::to_owned).collect())
+    }
+
+    /// What the indexes say of the packages of a plan.
+    pub fn controls(&self, plan: &Plan) -> Result<Vec<Control>, String> {
+        let versions = plan.packages.values().map(|it| format!("{}={}", it.name, it.version));
+        let (text, _) = output_of(
+            Command::new("apt-cache").args(&self.options).args(["show", "--"]).args(versions),
+        )?;
+        let mut all = BTreeMap::new();
+        for entry in Index::new(&text).entries {
+            let control = Control::from_fields(|name| entry.get(name).map(str::to_owned));
+            all.entry(entry.name).or_insert(control.map_err(|cause| cause.to_string())?);
+        }
+        Ok(all.into_values().collect())
+    }
+
+    fn apt_get(
+        &self,
+        options: &[OsString],
+        command: &[&str],
+        names: &[String],
+    ) -> Result<String, String> {
+        let mut apt = Command::new("apt-get");
+        apt.args(&self.options).args(options).args(command).args(["--yes", "--"]).args(names);
+        let output = apt
+            .env("LC_ALL", "C")
+            .output()
+            .map_err(|cause| format!("cannot run apt-get: {cause}"))?;
+        let [answer, complaint] = [&output.stdout, &output.stderr].map(|it| lossy(it));
+        if output.status.success() {
+            return Ok(answer);
+        }
+        let unmet = answer.lines().filter(|it| it.starts_with(' ') && it.contains(": "));
+        let mut causes = unmet.chain(complaint.lines().filter_map(|it| it.strip_prefix("E: ")));
+        Err(format!("{UNSATISFIABLE}: {}", causes.next().unwrap_or_default().trim()))
+    }
+
+    /// From a line of `--print-uris`: `'ADDRESS' NAME_VERSION_ARCH.deb SIZE SHA256:SUM`.
+    fn download_in(&self, line: &str) -> Option<Download> {
+        let (address, rest) = line.strip_prefix('\'')?.rsplit_once("' ")?;
+        let mut parts = rest.split('_');
+        let (name, version) = (parts.next()?.to_owned(), parts.next()?.replace("%3a", ":"));
+        let given = self.chosen.iter().find(|it| it.name == name && it.version == version);
+        let origin = match given.and_then(|it| it.file.clone()) {
+            Some(file) => Origin::Given(file),
+            None => {
+                let sha256 = rest
+                    .split_once(" SHA256:")
+                    .map(|(_, it)| it)
+                    .filter(|it| hex::decode(it).is_ok());
+                Origin::Mirror {
+                    address: address.to_owned(),
+                    sha256: sha256.unwrap_or_default().to_owned(),
+                }
+            }
+        };
+        Some(Download { name, version, origin })
     }
 }
 
-impl Download {
-    /// Fetches it, and verifies its checksum.
-    pub fn save_as(&self, path: &Path) -> Result<(), String> {
-        // For `file:`, apt would only make a link.
-        let address = self
-            .address
-            .strip_prefix("file:")
-            .map_or(self.address.clone(), |rest| format!("copy:{rest}"));
-        let mut command = Command::new(apt::HELPER);
-        command.args([
-            "-o",
-            "APT::Sandbox::User=root",
-            "-o",
-            "Acquire::Retries=2",
-            "download-file",
-            &address,
-        ]);
-        output_of(command.arg(path).arg(format!("SHA256:{}", self.sha256))).map(drop)
-    }
+/// Fetches a file of the mirror, and verifies its checksum.
+pub fn fetch(address: &str, sha256: &str, path: &Path) -> Result<(), String> {
+    // For `file:`, apt would only make a link.
+    let address =
+        address.strip_prefix("file:").map_or(address.to_owned(), |rest| format!("copy:{rest}"));
+    let mut command = Command::new(apt::HELPER);
+    command.args([
+        "-o",
+        "APT::Sandbox::User=root",
+        "-o",
+        "Acquire::Retries=2",
+        "download-file",
+        &address,
+    ]);
+    output_of(command.arg(path).arg(format!("SHA256:{sha256}"))).map(drop)
 }

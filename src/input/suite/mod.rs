@@ -1,7 +1,7 @@
 //! The packages of Debian suites: known from their indexes, and fetched when they are needed.
 
 mod apt;
-mod archive;
+pub mod archive;
 mod contents;
 mod download;
 mod gpu_users;
@@ -21,7 +21,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::apt::{Apt, AptSource, Target};
-pub use self::archive::{Archive, Download, Resolver};
+pub use self::archive::Archive;
 use self::download::Offer;
 use self::mirror::Mirror;
 use self::overlay::Layer;

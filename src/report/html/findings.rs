@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use minijinja::{Value, context};
 
 use crate::engine::{Finding, Report, Unchecked};
-use crate::fault::Basis;
+
 use crate::phrases::listed;
 use crate::report::wording::{self, Cluster};
 
@@ -38,11 +38,7 @@ pub fn by_rule(rules: &[Vec<Cluster>], report: &Report) -> Vec<Value> {
 
 fn finding(cluster: &Cluster, has_own_fix: bool) -> Value {
     let first = cluster.first();
-    let basis = match first.explanation.basis {
-        Basis::Recorded => "Recorded",
-        Basis::Inferred => "Inferred",
-        Basis::Run => "Run",
-    };
+    let run = first.explanation.run.as_ref();
     let (mut evidence, mut paths) = (Vec::new(), BTreeSet::new());
     for finding in &cluster.0 {
         let known = evidence.len();
@@ -56,24 +52,25 @@ fn finding(cluster: &Cluster, has_own_fix: bool) -> Value {
     let involves: BTreeSet<&String> = cluster.0.iter().flat_map(|it| &it.involves).collect();
     let versions: BTreeSet<&String> = cluster.0.iter().map(|it| &it.subject.version).collect();
     context! {
-        id => first.fingerprint,
-        count => cluster.0.len(),
-        package => first.package,
-        source => first.subject.source,
-        version => listed(versions),
-        architectures => cluster.architectures(),
-        novelty => wording::novelty(first),
-        message => first.message,
-        override_reason => first.override_reason.as_deref(),
-        involves => Vec::from_iter(involves.into_iter().filter(|it| **it != first.package)),
-        basis,
-        evidence,
-        paths,
-        fix => Vec::from_iter(has_own_fix.then_some(&first.explanation.fix)),
-        nmu => first.explanation.nmu,
-        confirm_lead => wording::CONFIRM_LEAD,
-        confirm => Vec::from_iter(first.explanation.download.iter().chain(&first.explanation.confirm)),
-    }
+            id => first.fingerprint,
+            count => cluster.0.len(),
+            package => first.package,
+            source => first.subject.source,
+            version => listed(versions),
+            architectures => cluster.architectures(),
+            novelty => wording::novelty(first),
+            message => first.message,
+            override_reason => first.override_reason.as_deref(),
+            involves => Vec::from_iter(involves.into_iter().filter(|it| **it != first.package)),
+            basis => wording::label_of_evidence(first),
+    output => run.map(|it| &it.output),
+    evidence,
+            paths,
+            fix => Vec::from_iter(has_own_fix.then_some(&first.explanation.fix)),
+            nmu => first.explanation.nmu,
+            confirm_lead => run.map_or(wording::CONFIRM_LEAD.to_owned(), |it| crate::report::runs::lead(&it.reproducer)),
+            confirm => Vec::from_iter(first.explanation.download.iter().chain(&first.explanation.confirm)),
+        }
 }
 
 /// Each reason once, with the rules that it held up and their architectures.

@@ -1,0 +1,12 @@
+# Finds the package that -DPROBED names, and links a program with all the libraries that it imports.
+cmake_minimum_required(VERSION 3.21)
+project(probe C CXX)
+find_package(${PROBED} CONFIG REQUIRED)
+add_executable(probe empty.cc)
+get_directory_property(targets IMPORTED_TARGETS)
+foreach(target ${targets})
+  get_target_property(type ${target} TYPE)
+  if(type MATCHES "(SHARED|STATIC|INTERFACE)_LIBRARY")
+    target_link_libraries(probe ${target})
+  endif()
+endforeach()

@@ -1,0 +1,133 @@
+//! The kernels that the archive's applications ship, and a few that call all that those call.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::path::{Component, Path};
+
+use super::script::INPUTS;
+use super::workshop::{Part, Workshop};
+use crate::formats::containers::tarball::Entry;
+use crate::formats::packaging::deb::Deb;
+use crate::formats::{self, lossy};
+use crate::input::archive::Resolver;
+use crate::input::pool;
+use crate::limits;
+use crate::policy::{self, Kernels};
+
+/// A kernel may include any of these.
+const EXTENSIONS: [&str; 4] = [".cl", ".h", ".clh", ".inc"];
+
+#[derive(Clone)]
+pub struct Kernel {
+    pub application: String,
+    pub package: String,
+    /// In its package.
+    pub path: String,
+    pub options: Vec<String>,
+    builtins: BTreeSet<&'static str>,
+    size: usize,
+}
+
+pub struct Corpus {
+    /// Each package's files are in a directory of its name.
+    pub files: Part,
+    pub kernels: Vec<Kernel>,
+}
+
+impl Kernel {
+    /// The arguments of a compiler's script.
+    pub fn arguments(&self) -> Vec<String> {
+        [format!("{INPUTS}/{}/{}", self.package, self.path)]
+            .into_iter()
+            .chain(self.options.clone())
+            .collect()
+    }
+}
+
+impl Corpus {
+    /// Of those packages that the archive has.
+    pub fn fetch(
+        all: &[Kernels],
+        resolver: &Resolver,
+        workshop: &Workshop,
+    ) -> Result<Self, String> {
+        let (files, debs) = (workshop.part()?, workshop.part()?);
+        let fetch = |index: usize, _| {
+            let (entry, deb) = (&all[index], debs.path().join(format!("{index}.deb")));
+            let Some(download) = resolver.download_of(&entry.package) else {
+                return Ok(Vec::new());
+            };
+            workshop.debs.stage(&download, &deb)?;
+            unpack(entry, &deb, &files.path().join(&download.name))
+                .map_err(|cause| format!("cannot unpack {}: {cause}", entry.package))
+        };
+        let kernels = pool::run(&vec![0; all.len()], workshop.reader.jobs, fetch)
+            .into_iter()
+            .collect::<Result<Vec<_>, String>>()?;
+        Ok(Corpus { files, kernels: kernels.concat() })
+    }
+
+    /// The kernel of each application that calls most builtins, and then others until every builtin
+    /// that any kernel calls is among them.
+    pub fn selection(&self) -> Vec<Kernel> {
+        let best = |application: Option<&str>, covered: &BTreeSet<&str>| {
+            let candidates = self
+                .kernels
+                .iter()
+                .filter(|it| application.is_none_or(|name| it.application == name));
+            candidates.max_by_key(|it| (it.builtins.difference(covered).count(), Reverse(it.size)))
+        };
+        let applications =
+            BTreeSet::from_iter(self.kernels.iter().map(|it| it.application.as_str()));
+        let mut chosen = Vec::from_iter(
+            applications.into_iter().filter_map(|it| best(Some(it), &BTreeSet::new())),
+        );
+        let mut covered =
+            BTreeSet::from_iter(chosen.iter().flat_map(|it| it.builtins.iter().copied()));
+        while let Some(next) = best(None, &covered).filter(|it| !it.builtins.is_subset(&covered)) {
+            covered.extend(&next.builtins);
+            chosen.push(next);
+        }
+        chosen.into_iter().cloned().collect()
+    }
+}
+
+/// Writes the package's sources into `directory`, and gives those that define a kernel.
+fn unpack(entry: &Kernels, deb: &Path, directory: &Path) -> formats::Result<Vec<Kernel>> {
+    let (mut deb, mut kernels) = (Deb::open(BufReader::new(File::open(deb)?))?, Vec::new());
+    deb.control(|_, _| Ok(()))?;
+    deb.data(1, |path, file| {
+        let is_inside = Path::new(&path).components().all(|it| matches!(it, Component::Normal(_)));
+        let is_source =
+            entry.files.matches(&path) || EXTENSIONS.iter().any(|it| path.ends_with(it));
+        let (Entry::File { content, .. }, true) = (file, is_inside && is_source) else {
+            return Ok(());
+        };
+        let (bytes, file) = (limits::TEXT_FILE.read_all(content)?, directory.join(&path));
+        fs::create_dir_all(file.parent().unwrap_or(directory))?;
+        fs::write(file, &bytes)?;
+        let text = lossy(&bytes);
+        let words =
+            BTreeSet::from_iter(text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_'));
+        if entry.files.matches(&path) && (words.contains("kernel") || words.contains("__kernel")) {
+            let is_called = |name: &&str| match name.strip_suffix('*') {
+                Some(family) => {
+                    words.range(family..).next().is_some_and(|it| it.starts_with(family))
+                }
+                None => text.contains(&format!("{name}(")) && words.contains(name),
+            };
+            kernels.push(Kernel {
+                application: entry.application.clone(),
+                package: entry.package.clone(),
+                path,
+                options: entry.options.clone(),
+                builtins: policy::builtins().into_iter().filter(is_called).collect(),
+                size: text.len(),
+            });
+        }
+        Ok(())
+    })?;
+    Ok(kernels)
+}
