@@ -14,7 +14,10 @@ permissions:
 jobs:
   audit:
     runs-on: ubuntu-latest
-    container: debian:sid
+    container:
+      image: debian:sid
+      # Docker's default profile forbids the sandbox of the probes.
+      options: ${{ vars.OCL_AUDIT_RUN == '1' && '--privileged' || '--init' }}
     defaults:
       run:
         # With pipefail, so that tee does not hide a failed build.
@@ -25,12 +28,14 @@ jobs:
       OCL_AUDIT_GIT: ${{ vars.OCL_AUDIT_GIT }}
       OCL_AUDIT_BRANCH: ${{ vars.OCL_AUDIT_BRANCH }}
       OCL_AUDIT_SUITE: ${{ vars.OCL_AUDIT_SUITE || 'sid' }}
+      OCL_AUDIT_RUN: ${{ vars.OCL_AUDIT_RUN }}
       OCL_AUDIT_ARGS: ${{ vars.OCL_AUDIT_ARGS }}
     steps:
       - name: Install the tools
         run: |
           apt-get update
           apt-get install -y --no-install-recommends build-essential ca-certificates curl git jq
+          [ "$OCL_AUDIT_RUN" != 1 ] || apt-get install -y --no-install-recommends bubblewrap
       - uses: actions/checkout@v4
 
       - name: Install a ready ocl-audit
@@ -83,6 +88,7 @@ jobs:
       - name: Audit them
         run: |
           read -ra options <<<"$OCL_AUDIT_ARGS"
+          [ "$OCL_AUDIT_RUN" != 1 ] || options+=(--run)
           ocl-audit check --suite "$OCL_AUDIT_SUITE" --only-new "${options[@]}" \
             --report sarif=ocl-audit.sarif --report markdown="$GITHUB_STEP_SUMMARY"
       # Code scanning ignores suppressions, and would raise an alert for each.

@@ -46,6 +46,7 @@ ocl-audit:
       install_packages() { apt-get install -y --no-install-recommends "$@"; }
       apt-get update
       case $OCL_AUDIT_RUN in 1 | yes | true) install_packages bubblewrap ;; esac
+      [ -z "${SALSA_CI_EXTRA_REPOSITORY:-}${SALSA_CI_EXTRA_REPOSITORY_SOURCES:-}" ] || install_packages ca-certificates
       if [ -n "$OCL_AUDIT_DEB" ]; then
         deb=$(mktemp --suffix=.deb)
         case $OCL_AUDIT_DEB in

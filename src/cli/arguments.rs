@@ -15,11 +15,12 @@ use crate::formats::Major;
 use crate::report::Format;
 use crate::severity::Severity;
 
-/// Audit the LLVM bitcode, build flags and LLVM pins in Debian's OpenCL packages
+/// Check an upload of a Debian GPU package, and find out why a kernel fails
 ///
-/// ocl-audit reads the packages of the OpenCL stack, extracts the build flags and LLVM pins that
-/// are embedded in them, and checks those against a policy. It needs no LLVM and no root, and it
-/// never runs or installs what it reads, except under `check --run`.
+/// ocl-audit looks inside the packages of pocl, libclc, Mesa, ROCm and their users: at their bitcode,
+/// the LLVM that they load, and what an upload does to the packages that depend on them. Run it beside
+/// lintian, whose checks it does not repeat. It needs no LLVM, no GPU and no root. It runs what it
+/// audits only under `check --run` and `try`, in a sandbox.
 #[derive(Parser)]
 #[command(name = "ocl-audit", bin_name = "ocl-audit", version, max_term_width = 100)]
 #[command(after_long_help = include_str!("help/main.txt"))]
@@ -30,7 +31,7 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Judge packages against the policy
+    /// Check an upload, packages or a suite, and give a verdict
     #[command(after_long_help = include_str!("help/check.txt"))]
     Check {
         #[command(flatten)]
@@ -47,7 +48,7 @@ pub enum Command {
         #[arg(short, long)]
         verbose: bool,
     },
-    /// Show LLVM pins and embedded build flags, with no verdict
+    /// Show the LLVM versions, build flags and GPUs of packages or files, with no verdict
     #[command(after_long_help = include_str!("help/inspect.txt"))]
     Inspect {
         #[command(flatten)]
@@ -58,7 +59,7 @@ pub enum Command {
         #[arg(short, long)]
         verbose: bool,
     },
-    /// Show what changed in pins, flags, relations, files and findings
+    /// Show what changed in LLVM versions, flags, relations, files and findings
     #[command(mut_args(for_suite_sides))]
     #[command(after_long_help = include_str!("help/diff.txt"))]
     Diff {
@@ -161,10 +162,10 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Inputs {
-    /// A .deb, .ddeb, .udeb, .changes, .dsc, .buildinfo, build log, source tree, directory, or JSON from inspect
+    /// A .deb, .ddeb, .udeb, .changes, .dsc, .buildinfo, build log, source tree, directory, JSON from inspect, or a file of code
     ///
     /// With --suite, also NAME[/SUITE] for a package of the archive, and src:NAME[/SUITE] for those of
-    /// a source. With no INPUT inside a source tree, it takes that tree and its newest build.
+    /// a source. With --installed, NAME and src:NAME choose among the installed packages. With no INPUT inside a source tree, it takes that tree and its newest build.
     #[arg(value_name = "INPUT")]
     pub paths: Vec<PathBuf>,
     /// Read what dpkg has installed

@@ -1,6 +1,7 @@
 //! The `ocl-audit` command: arguments in, text and an exit status out.
 
 pub(crate) mod arguments;
+mod completions;
 mod formats;
 mod output;
 mod progress;
@@ -11,8 +12,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
-use clap_complete::Shell;
+use clap::Parser;
 
 use self::arguments::{Arguments, Command, Comparing, Inputs, Judging, Reading, Running, Trying};
 use self::output::Console;
@@ -23,7 +23,7 @@ use crate::commands::trying::{Cell, Request, Subject, Trials};
 use crate::engine::{Finding, Unchecked, Verdict};
 use crate::error::{Error, InFile};
 use crate::fault::Reproducer;
-use crate::formats::lossy;
+
 use crate::input::{self, Selection, SuiteChoice};
 use crate::{report, rules};
 
@@ -170,12 +170,7 @@ fn execute(command: Command, console: &Console) -> Result<Status, Error> {
         }
         Command::Explain { rule, policy } => explain(rule, policy.policy.as_deref(), console),
         Command::Completions { shell } => {
-            // The generator for bash spells a name with a hyphen in two ways that never match.
-            let name = if shell == Shell::Bash { "ocl_audit" } else { report::TOOL };
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command().name(name), name, &mut script);
-            let script = lossy(&script).replace(" ocl_audit\n", " ocl-audit\n");
-            output::print(&script).map(|()| Status::Clean)
+            output::print(&completions::script(shell, &load_policy(None)?)).map(|()| Status::Clean)
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
 
 use crate::input::Progress;
 use crate::phrases::size;
@@ -34,9 +34,23 @@ impl Display {
         self.step.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn start(&self, step: &str, total: u64, template: &str, amount: fn(u64) -> String) {
+    /// Only work that `is_even` gets an estimate of the time left.
+    fn start(
+        &self,
+        step: &str,
+        total: u64,
+        template: &str,
+        amount: fn(u64) -> String,
+        is_even: bool,
+    ) {
         let style = ProgressStyle::with_template(template)
             .expect("a valid template")
+            .with_key("left", |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+                let _ = out.write_str(
+                    &time_left(state.pos(), state.len().unwrap_or(0), state.elapsed())
+                        .unwrap_or_default(),
+                );
+            })
             .progress_chars("=> ")
             .tick_chars("|/-\\ ");
         let bar = ProgressBar::new(total).with_style(style).with_message(plain(step));
@@ -51,10 +65,12 @@ impl Display {
                 let state = match bar.position() {
                     0 => "...".to_owned(),
                     done => format!(
-                        ": {} of {}, about {} left",
+                        ": {} of {}{}",
                         amount(done),
                         amount(total),
-                        HumanDuration(bar.eta())
+                        time_left(done, total, bar.elapsed())
+                            .filter(|_| is_even)
+                            .unwrap_or_default()
                     ),
                 };
                 let _ = writeln!(io::stderr(), "{}{state}", bar.message());
@@ -75,15 +91,19 @@ impl Progress for Display {
         let template = if bytes == 0 {
             "{msg} {spinner}"
         } else {
-            "{msg} [{wide_bar}] {bytes}/{total_bytes}, {eta} left"
+            "{msg} [{wide_bar}] {bytes}/{total_bytes}{left}"
         };
-        self.start(step, bytes, template, size);
+        self.start(step, bytes, template, size, true);
     }
 
     fn begin_counting(&self, step: &str, count: usize) {
-        self.start(step, count as u64, "{msg} [{wide_bar}] {pos}/{len}, {elapsed}", |it| {
-            it.to_string()
-        });
+        self.start(
+            step,
+            count as u64,
+            "{msg} [{wide_bar}] {pos}/{len}, {elapsed}",
+            |it| it.to_string(),
+            false,
+        );
     }
 
     fn advance(&self, amount: u64) {
@@ -94,5 +114,31 @@ impl Progress for Display {
         let (bar, lines) = &mut *self.step();
         bar.finish_and_clear();
         lines.take();
+    }
+}
+
+/// By the mean rate so far. That says little before a tenth is done.
+fn time_left(done: u64, total: u64, elapsed: Duration) -> Option<String> {
+    let is_sound = done < total && done > total / 10 && elapsed >= FIRST_LINE;
+    is_sound.then(|| {
+        format!(
+            ", about {} left",
+            HumanDuration(elapsed.mul_f64((total - done) as f64 / done as f64))
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn time_is_estimated_only_once_a_fair_part_is_done() {
+        let minute = Duration::from_secs(60);
+        assert_eq!(time_left(25, 100, minute).unwrap(), ", about 3 minutes left");
+        assert_eq!(
+            [time_left(1, u64::MAX, minute), time_left(101, 100, minute), time_left(50, 100, TICK)],
+            [None, None, None]
+        );
     }
 }

@@ -11,7 +11,7 @@ use crate::facts::Inventory;
 use crate::input::SuiteChoice;
 
 /// These need no `suite:` before them, unless a file has the name.
-const PLAIN_NAMES: &[&str] = &[
+pub const SUITES: &[&str] = &[
     "oldstable",
     "stable",
     "testing",
@@ -26,7 +26,7 @@ const PLAIN_NAMES: &[&str] = &[
 
 fn suite_named(side: &Path) -> Option<&str> {
     let text = side.to_str().filter(|_| !side.exists())?;
-    text.strip_prefix("suite:").or(PLAIN_NAMES.contains(&text).then_some(text))
+    text.strip_prefix("suite:").or(SUITES.contains(&text).then_some(text))
 }
 
 /// `archive` gives the mirror and components of a side that is a suite.

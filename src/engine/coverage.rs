@@ -95,7 +95,7 @@ fn mark_missing_logs(stack: &Stack, inventory: &Inventory, output: &mut Outcome)
     for member in stack.subjects().iter().filter(|member| builds.contains(&member.package.source)) {
         let package = &member.package;
         let has_log = inventory.logs.iter().any(|log| is_log_of(log, package, inventory));
-        if !has_log && stack.ledger.may_hold(|| !member.device_code().is_empty()) {
+        if !has_log && stack.ledger.unrecorded(|| !member.device_code().is_empty()) {
             let reason = "no build log; debuild, sbuild and pdebuild leave one, or give the output of dpkg-buildpackage as a .build file";
             let build = PackageRef::of_source(
                 &package.source,

@@ -62,6 +62,8 @@ pub(crate) struct Explanation {
     pub fix: String,
     /// The fix is the rule's own, and holds no text from a package.
     pub has_general_fix: bool,
+    /// The reader is offered the override that accepts it.
+    pub may_be_intended: bool,
     /// The requests for rebuilds that belong to the fix.
     pub nmu: Vec<String>,
     /// It is true and does no harm.
@@ -166,6 +168,7 @@ impl Explanation {
             evidence: wording.evidence,
             lists: wording.lists,
             location: wording.location,
+            may_be_intended: rule.may_be_intended,
             has_general_fix: wording.fix.is_none(),
             fix: wording.fix.unwrap_or_else(|| rule.fix.to_owned()),
             nmu: wording.nmu,

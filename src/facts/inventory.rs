@@ -34,7 +34,7 @@ pub struct Inventory {
     /// By architecture.
     pub file_indexes: BTreeMap<String, FileIndex>,
     /// The suites were asked for Contents, and have none.
-    pub lacks_contents: bool,
+    pub why_no_contents: Option<String>,
     /// For each package whose reverse dependencies were asked of the suites.
     pub users: BTreeMap<String, Users>,
     pub sweep: Option<Sweep>,
@@ -124,6 +124,8 @@ pub struct Baseline {
     pub dropped: BTreeSet<String>,
     /// The build dependencies of other sources that name one of the packages.
     pub build_dependencies: Vec<BuildDependency>,
+    /// For each binary package of the source trees, the suite's architectures that the archive's version builds it for.
+    pub architectures: BTreeMap<String, BTreeSet<String>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

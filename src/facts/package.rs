@@ -228,6 +228,10 @@ impl Control {
         }
     }
 
+    pub fn is_loose_file(&self) -> bool {
+        self.architecture == crate::formats::packaging::architecture::LOOSE_FILE
+    }
+
     /// Whether its suite has a newer build of its source, which no longer makes it.
     pub fn is_cruft(&self) -> bool {
         self.listed.as_ref().is_some_and(|it| it.is_cruft)

@@ -11,6 +11,8 @@ pub struct SourceTree {
     pub name: String,
     /// Empty if the tree has no changelog.
     pub version: String,
+    /// With its component, outside main.
+    pub section: String,
     /// The names and wildcards in the Architecture fields of its binary packages.
     pub architectures: Vec<String>,
     /// Each with its line in debian/control.

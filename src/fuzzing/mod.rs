@@ -154,7 +154,7 @@ fn judge(inventory: Inventory) {
     let terms = Settings {
         is_diff_side: false,
         shows_gpus: true,
-        runner: None,
+        probing: None,
         policy: &POLICY,
         expected_llvm: None,
         overrides: &[],
@@ -163,8 +163,7 @@ fn judge(inventory: Inventory) {
     let run = Run {
         command: "",
         home: None,
-        fail_on: None,
-        only_new: false,
+        gate: Default::default(),
         style: Style { ascii: true, is_verbose: true, ..Style::PIPE },
     };
     let mut text = Vec::new();

@@ -14,7 +14,7 @@ use super::suite::{AUTO, Archive, Interest, SuiteChoice, Suites};
 use super::{Progress as _, Selection, after_upload, baseline, cache, installed};
 use crate::error::Error;
 use crate::facts::{Baseline, BaselineKind, Input, Inventory, Namesakes, Package, Shard, Sweep};
-use crate::formats::packaging::architecture::ALL;
+use crate::formats::packaging::architecture::{ALL, LOOSE_FILE};
 use crate::phrases::{joined, listed};
 use crate::policy::Catalogue;
 use crate::scratch::Directory;
@@ -39,7 +39,8 @@ impl<'a> Gathered<'a> {
         let is_bare = selection.inputs.is_empty() && selection.installed.is_none();
         let own_tree =
             here.as_deref().filter(|_| is_bare && !selection.all && !selection.suite_only);
-        let named = |it: &Path| selection.suite.as_ref().and_then(|_| Named::of(it));
+        let takes_names = selection.suite.is_some() || selection.installed.is_some();
+        let named = |it: &Path| Named::of(it).filter(|_| takes_names);
         let paths =
             Vec::from_iter(selection.inputs.iter().filter(|it| named(it).is_none()).cloned());
         let subjects =
@@ -71,8 +72,15 @@ impl<'a> Gathered<'a> {
             gathered.inventory.absorb(read.unwrap_or_else(refused));
         }
         gathered.add_baseline(selection);
-        let from_system =
-            selection.installed.as_ref().map(|root| gathered.add_installed(root, catalogue));
+        let of_system = selection
+            .inputs
+            .iter()
+            .filter_map(|it| named(it))
+            .filter(|_| selection.suite.is_none());
+        let from_system = selection
+            .installed
+            .as_ref()
+            .map(|root| gathered.add_installed(root, &Vec::from_iter(of_system)));
         let judges_suite = selection.all || (is_bare && own_tree.is_none());
         let from_suites = selection
             .suite
@@ -126,8 +134,8 @@ impl<'a> Gathered<'a> {
             Baseline { origin: Some(origin), kind, packages, ..Baseline::default() };
     }
 
-    fn add_installed(&mut self, root: &Path, catalogue: &Catalogue) -> Result<(), Error> {
-        let mut installed = installed::read(root, catalogue, self.reader)?;
+    fn add_installed(&mut self, root: &Path, named: &[Named]) -> Result<(), Error> {
+        let mut installed = installed::read(root, named, self.catalogue, self.reader)?;
         let given = Namesakes::of(&self.inventory.subjects);
         installed.subjects.retain(|package| !given.include(package));
         installed.inputs.push(Input {
@@ -162,6 +170,7 @@ impl<'a> Gathered<'a> {
             let in_suite = baseline::choose(&uploaded, &listing.packages, BaselineKind::Suite);
             let old = &mut self.inventory.baseline;
             old.build_dependencies = suites.build_dependencies(&in_suite)?;
+            old.architectures = suites.architectures_of(&self.inventory.sources)?;
             old.untouched_suites = suites.below_an_overlay();
             if old.kind == BaselineKind::Suite {
                 old.origin = Some(format!("the suite {}", joined(&choice.names, ",")));
@@ -238,7 +247,7 @@ impl<'a> Gathered<'a> {
         let (mut choice, inventory) = (choice.clone(), &self.inventory);
         if choice.architectures.is_empty() {
             let own = inventory.subjects.iter().map(|package| package.architecture.clone());
-            choice.architectures.extend(own.filter(|architecture| architecture != ALL));
+            choice.architectures.extend(own.filter(|it| it != ALL && it != LOOSE_FILE));
         }
         if choice.names.iter().any(|name| name == AUTO) {
             let builds = inventory.builds.iter().map(|build| &build.distribution);
@@ -288,9 +297,9 @@ impl<'a> Gathered<'a> {
             }
         };
         // After a failed download, or without Contents, the rules want other packages.
-        let Inventory { errors, lacks_contents, .. } = &self.inventory;
+        let Inventory { errors, why_no_contents, .. } = &self.inventory;
         if let Some(cache) =
-            cache.filter(|_| rounds.len() > known && errors.is_empty() && !lacks_contents)
+            cache.filter(|_| rounds.len() > known && errors.is_empty() && why_no_contents.is_none())
         {
             cache.put_answer(&key, &rounds);
         }
@@ -352,11 +361,12 @@ impl<'a> Gathered<'a> {
             match suites.ask_contents(&architecture, keys) {
                 Ok(Some(index)) => _ = supplied.file_indexes.insert(architecture, index),
                 // The packages themselves give the same answer, at the cost of their download.
-                answer => {
-                    inventory.lacks_contents = true;
-                    if let Err(error) = answer {
-                        self.reader.progress.note(&format!("Going on without Contents: {error}"));
-                    }
+                Ok(None) => {
+                    inventory.why_no_contents = Some("its Release file lists none".to_owned())
+                }
+                Err(error) => {
+                    self.reader.progress.note(&format!("Going on without Contents: {error}"));
+                    inventory.why_no_contents = Some(error.message);
                 }
             }
         }

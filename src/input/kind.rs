@@ -6,6 +6,7 @@ use std::path::Path;
 
 use crate::formats::containers::ar_archive;
 use crate::formats::lossy;
+use crate::scan;
 
 const COMPRESSED: &[&str] = &[".gz", ".xz", ".zst", ".bz2", ".lzma"];
 const HEAD: u64 = 64 << 10;
@@ -18,6 +19,8 @@ pub enum InputKind {
     SourcePackage,
     Saved,
     BuildLog,
+    /// A module, library, program or code object that is in no package.
+    Loose,
     /// A build log if it has compile lines.
     Other,
 }
@@ -30,6 +33,7 @@ impl InputKind {
             InputKind::Buildinfo => "buildinfo",
             InputKind::SourcePackage => "dsc",
             InputKind::Saved => "saved facts",
+            InputKind::Loose => "file",
             InputKind::BuildLog | InputKind::Other => "build log",
         }
     }
@@ -64,7 +68,13 @@ impl InputKind {
                 && text.contains(name)
         };
         Ok(match () {
-            () if head.starts_with(ar_archive::MAGIC) => InputKind::Package,
+            () if head
+                .strip_prefix(ar_archive::MAGIC)
+                .is_some_and(|it| it.starts_with(b"debian-binary")) =>
+            {
+                InputKind::Package
+            }
+            () if scan::recognises(&head) => InputKind::Loose,
             () if text.starts_with('{') => InputKind::Saved,
             () if has_field("\nInstalled-Build-Depends:") => InputKind::Buildinfo,
             () if has_field("\nDistribution:") => InputKind::Changes,

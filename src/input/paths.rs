@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use super::changes::{self, Upload};
 use super::kind::InputKind;
 use super::listing::{self, Listing};
+use super::named::Named;
 use super::reader::{PackageFile, Reader};
 use super::shards::Shards;
 use super::source_tree::{self, OverrideFile, Packaging};
@@ -28,6 +29,7 @@ pub struct Collector {
     inventory: Inventory,
     overrides: Vec<OverrideFile>,
     packages: Vec<PackageFile>,
+    loose_files: Vec<PathBuf>,
     /// By real path, so that a file that is reached in two ways is read once.
     package_index: HashMap<PathBuf, usize>,
     seen_logs: HashSet<PathBuf>,
@@ -77,6 +79,9 @@ impl Collector {
             self.inventory.files.extend(sha256.zip(file.path.canonicalize().ok()));
             self.inventory.add_subject(package);
         }
+        for path in &self.loose_files {
+            self.inventory.add_subject(reader.read_loose_file(path).in_file(path));
+        }
         let has_logs = !self.inventory.logs.is_empty();
         for (path, upload, way) in std::mem::take(&mut self.uploads) {
             self.complete_upload(&path, upload, way, has_logs);
@@ -96,6 +101,12 @@ impl Collector {
     fn add(&mut self, path: &Path) -> Result<(), Error> {
         let tree = match source_tree::is_one(path) {
             true => path.to_owned(),
+            false if Named::of(path).is_some() => {
+                return Err(Error::new(
+                    path.display(),
+                    "no such file; to take it from the archive, add --suite",
+                ));
+            }
             false if !path.is_dir() => return self.add_file(path, Way::Named).map(drop),
             false if self.add_directory(path)? => return Ok(()),
             false => {
@@ -154,6 +165,7 @@ impl Collector {
         let kind = InputKind::of(path).in_file(path)?;
         match kind {
             InputKind::Package => self.add_package(path, None)?,
+            InputKind::Loose => self.loose_files.push(path.to_owned()),
             InputKind::Buildinfo => self.add_buildinfo(path)?,
             InputKind::SourcePackage => self.add_packaging(source_package::read(path)?),
             InputKind::Changes => {
@@ -190,7 +202,7 @@ impl Collector {
                     && log.content.compile_lines + log.content.announced_steps == 0
                 {
                     return foreign(
-                        "not a package, .changes, .dsc, .buildinfo or saved JSON, and no build log with compile lines",
+                        "not a package, .changes, .dsc, .buildinfo, saved JSON or file of code, and no build log with compile lines",
                     );
                 }
                 self.inventory.logs.push(log);

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 
@@ -15,6 +15,7 @@ use crate::error::{Error, InFile};
 use crate::facts::{Control, Input, Package};
 use crate::formats::bytes::{Observed, Spool};
 use crate::formats::containers::tarball::Entry;
+use crate::formats::packaging::architecture::LOOSE_FILE;
 use crate::formats::packaging::control;
 use crate::formats::packaging::deb::{self, Deb};
 use crate::formats::{self, ReadError, Region};
@@ -103,6 +104,29 @@ impl Reader {
         });
         self.progress.end();
         packages
+    }
+
+    /// As a package that has only this file, and is named for it.
+    pub fn read_loose_file(&self, path: &Path) -> formats::Result<Package> {
+        let (file, spool) = (File::open(path)?, Spool::holding_everything());
+        let name = formats::lossy(path.file_name().unwrap_or_default().as_encoded_bytes());
+        let mut scanner = Scanner::new(self.probes()?, &spool);
+        scanner.file(name.clone(), Region::of_file(&file)?)?;
+        let contents = scanner.finish();
+        if contents.code.is_empty()
+            && contents.binaries.is_empty()
+            && contents.unreadable.is_empty()
+            && contents.flaws.is_empty()
+        {
+            return Err(ReadError::invalid("it is no package, and holds no code that can be read"));
+        }
+        let control = Control {
+            source: name.clone(),
+            name,
+            architecture: LOOSE_FILE.to_owned(),
+            ..Control::default()
+        };
+        Ok(self.stamped(Package { control, contents: Some(contents) }))
     }
 
     pub fn read(&self, source: &PackageFile, threads: u32) -> formats::Result<Package> {

@@ -161,6 +161,7 @@ pub fn from_control(text: &str) -> formats::Result<SourceTree> {
     });
     Ok(SourceTree {
         name,
+        section: source.get("Section").unwrap_or_default(),
         architectures,
         build_depends,
         independent_lines: source

@@ -13,8 +13,7 @@ These are the rules of the default policy. They are this tool's own: Debian Poli
 `ocl-audit explain RULE` prints the same text, and this page is generated from it.
 
 An **error** means that something fails to install, load, build or run. A **warning** is a fault that harms only
-some setups, or whose harm is inferred. **Evidence** says whether the failure was seen. The README's
-glossary explains pin, major, closure, subject and unchecked.";
+some setups, or whose harm is not certain. The README says what a GPU package is.";
 
 const LIMITS_INTRODUCTION: &str = "\
 # Limits
@@ -62,7 +61,7 @@ IR, AMD assembly, the LTO entries of NVIDIA's fat binaries, and whatever passes 
 An input past one of these limits is refused by its name and the limit's, with status 1. Where the
 limit is on one file in a package, the file is unchecked and the rest is read. Reading stops at the
 limit, or sooner. A link that takes more steps than the limit is a finding, as it is an error for
-the kernel. A probe that passes a limit is unchecked.
+the kernel. For a probe, see [running the packages](run.md#the-verdict).
 
 Below the limits, memory does not grow with a file's size. A large file is read as it is unpacked,
 or else held in a nameless file in `TMPDIR`, which then needs room for it. This page is
@@ -71,7 +70,8 @@ generated from `src/limits.rs`.";
 pub fn rules() -> String {
     let policy = load_policy(None).unwrap();
     let rules = rules::all(&policy);
-    let rows = rules.iter().map(|Rule { id, severity, summary, .. }| {
+    let rows = rules.iter().map(|Rule { id, severity, levels, summary, .. }| {
+        let severity = if levels.is_empty() { &severity.to_string() } else { *levels };
         format!("| [`{id}`](#{id}) | {severity} | {summary} |")
     });
     let table =
@@ -88,9 +88,18 @@ fn section(rule: &Rule) -> String {
     let example = (!rule.example.is_empty()).then(|| format!("```\n{}\n```", rule.example));
     let blocks = [
         format!("### {}", rule.id),
-        format!("**Checks:** {checks}"),
+        format!(
+            "**When it fires:** {checks}{}",
+            joined(
+                rule.exceptions
+                    .lines()
+                    .enumerate()
+                    .map(|(at, it)| format!("{}\n- {it}", if at == 0 { "\n" } else { "" })),
+                ""
+            )
+        ),
         format!("**Harm:** {}", rule.harm),
-        format!("**Evidence:** {}", rule.seen),
+        format!("**How we know:** {}", rule.seen),
         format!("**Fix:** {}", rule.fix),
     ];
     let confirm = format!("**Confirm:**\n\n```sh\n{}\n```", generic_commands(rule).join("\n"));

@@ -153,7 +153,7 @@ fn write_fault(page: &mut Page, clusters: &[Cluster], report: &Report) {
             rule.filter(|rule| !rule.harm.is_empty() && finding.explanation.run.is_none())
         {
             page.gap();
-            page.paragraph(&rule.harm);
+            page.paragraph(&format!("I did not run it. What to expect: {}", rule.harm));
         }
         page.heading("The evidence:", None);
         page.fields(&wording::evidence(finding, page.style));
@@ -164,8 +164,7 @@ fn write_fault(page: &mut Page, clusters: &[Cluster], report: &Report) {
         let fix = Vec::from_iter(
             (!finding.explanation.fix.is_empty()).then(|| finding.explanation.fix.clone()),
         );
-        let references =
-            if index == 0 { finding.explanation.references.clone() } else { Vec::new() };
+        let references = if index == 0 { wording::bug_reports(finding) } else { Vec::new() };
         page.fields_at("", &[("Fix", fix), ("See", references)]);
         finding.explanation.nmu.iter().for_each(|it| page.line(it));
     }
@@ -181,8 +180,11 @@ fn write_claim(page: &mut Page, cluster: &Cluster, report: &Report) {
     let name =
         wording::identity(&finding.package, &finding.subject.version, &cluster.architectures());
     page.gap();
-    let how =
-        if finding.explanation.basis == Basis::Run { "trial of it" } else { "check of its files" };
+    let how = if finding.explanation.basis == Basis::Run {
+        "trial of it in a minimal chroot"
+    } else {
+        "check of its files"
+    };
     let about = format!("This is about {name}{suite}. A {how} with {TOOL}");
     let message = wording::text_of(finding, &finding.message, page.style);
     if finding.message.starts_with(&format!("{} ", finding.package)) {
@@ -233,7 +235,7 @@ pub fn inspect(summary: &AuditSummary, Run { command, style, .. }: Run) -> Strin
             index,
             source,
             version,
-            &format!("{source}: LLVM pins and embedded build flags"),
+            &format!("{source}: LLVM versions and embedded build flags"),
             "normal",
         );
         page.paragraph("[Say here what went wrong, and correct the subject.]");

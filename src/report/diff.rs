@@ -102,7 +102,7 @@ fn summary(diff: &Diff) -> Vec<String> {
     let new = counted(diff.new_findings.len(), "new finding");
     let mut lines = vec![
         format!(
-            "Pins, flags, relations or files differ in {changed} of {}{refused}.",
+            "LLVM versions, flags, relations or files differ in {changed} of {}{refused}.",
             counted(diff.packages.len(), "package")
         ),
         format!(

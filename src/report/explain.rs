@@ -6,17 +6,25 @@ use crate::policy::{Cause, Policy};
 use crate::rules::{self, Rule};
 
 fn level(rule: &Rule, policy: &Policy) -> String {
-    policy
-        .severity(rule.id, rule.severity)
-        .map_or("off".to_owned(), |severity| severity.to_string())
+    match policy.severity(rule.id, rule.severity) {
+        None => "off".to_owned(),
+        Some(_) if !rule.levels.is_empty() && !policy.sets_severity(rule.id) => {
+            rule.levels.to_owned()
+        }
+        Some(severity) => severity.to_string(),
+    }
 }
 
 pub fn list(policy: &Policy, style: Style) -> String {
     let mut page = Page::new(style);
     let row = |rule: &Rule| {
-        [rule.id.to_owned(), level(rule, policy), rule.summary.to_owned()]
-            .map(|cell| vec![cell])
-            .into()
+        [
+            rule.id.to_owned(),
+            level(rule, policy).replace(" or ", "/").replace(", ", "/"),
+            rule.summary.to_owned(),
+        ]
+        .map(|cell| vec![cell])
+        .into()
     };
     page.table(&["Rule", "Level", "Fires when"], rules::all(policy).iter().map(row));
     page.gap();
@@ -49,12 +57,21 @@ pub fn one(rule: &Rule, policy: &Policy, style: Style) -> String {
         policy.severity(rule.id, rule.severity),
     );
     page.indented(rule.summary);
-    for (heading, text) in
-        [("Checks", rule.checks), ("Harm", rule.harm), ("Evidence", rule.seen), ("Fix", rule.fix)]
-    {
+    let fix = if rule.may_be_intended {
+        format!("{} If it is intended, override the finding.", rule.fix)
+    } else {
+        rule.fix.to_owned()
+    };
+    for (heading, text, items) in [
+        ("When it fires", rule.checks, rule.exceptions),
+        ("Harm", rule.harm, ""),
+        ("How we know", rule.seen, ""),
+        ("Fix", &fix, ""),
+    ] {
         if !text.is_empty() {
             page.heading(heading, None);
             page.indented(text);
+            items.lines().for_each(|it| page.wrapped("  - ", "    ", it));
         }
     }
     page.gap();

@@ -71,11 +71,8 @@ pub fn phrases(verdict: &Verdict, package: &str, gpu: &str) -> Vec<String> {
             phrases.push(phrase);
         }
     }
-    let mut rest = if lacks_itself { 0 } else { verdict.further };
-    if phrases.len() > SHOWN_NAMES {
-        rest += phrases.drain(SHOWN_NAMES - 1..).count();
-    }
-    phrases.extend((rest > 0).then(|| format!("and in {rest} more")));
+    let further = Some(&verdict.further_names).filter(|it| !lacks_itself && !it.is_empty());
+    phrases.extend(further.map(|names| format!("and more is lacking in {}", listed(names))));
     phrases
 }
 

@@ -147,7 +147,10 @@ impl Markdown {
                         page.fields(&[("Fix", vec![finding.explanation.fix.clone()])]);
                     }
                     finding.explanation.nmu.iter().for_each(|it| page.line(it));
-                    wording::override_line(finding).iter().for_each(|it| page.line(it));
+                    if let Some(line) = wording::override_line(finding) {
+                        page.paragraph(wording::OVERRIDE_LEAD);
+                        page.line(&line);
+                    }
                 });
                 finding.explanation.run.iter().for_each(|it| self.reproducer(&it.reproducer));
             }
@@ -157,7 +160,7 @@ impl Markdown {
                 self.block(format!("**{label}:** {}", plain(&items.join(", "))));
             }
             if first.explanation.run.is_none() {
-                self.commands(wording::CONFIRM_LEAD, &first.explanation.confirm);
+                self.commands(&wording::confirm_lead(first), &first.explanation.confirm);
             }
         }
     }

@@ -78,7 +78,7 @@ pub fn write_findings<'a>(page: &mut Page, findings: impl IntoIterator<Item = &'
             page.fields(&[wording::evidence(finding, page.style), advice].concat());
             finding.explanation.nmu.iter().for_each(|it| page.line(&format!("    {it}")));
             if let Some(line) = wording::override_line(finding) {
-                page.indented("To accept it, add this to debian/ocl-audit-overrides, below a comment that says why:");
+                page.indented(wording::OVERRIDE_LEAD);
                 page.line(&format!("    {line}"));
             }
             if let Some(run) = &finding.explanation.run {

@@ -84,6 +84,9 @@ pub fn summary(transition: &Transition) -> Vec<String> {
         in_state(State::Blocked),
         grouped(optional(transition).len() as u64),
     )];
+    if transition.rebuilds.first().is_some_and(|it| it.state != State::Ready) {
+        lines.push("No rebuild is ready yet.".to_owned());
+    }
     for step in transition.steps.iter().filter(|step| step.frees_most) {
         let freed = counted(step.frees.len(), "source");
         lines.push(format!("Step {} frees the most, {freed}: {}.", step.number, step.title));

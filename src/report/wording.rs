@@ -130,18 +130,26 @@ pub fn evidence(finding: &Finding, style: Style) -> Vec<Field> {
     ])
 }
 
-pub fn advice(finding: &Finding) -> Vec<Field> {
-    present([
-        ("Fix", line(finding.explanation.fix.clone())),
-        ("See", finding.explanation.references.clone()),
-    ])
+/// Those of its references that tell of the same fault. `explain` has the manuals too.
+pub fn bug_reports(finding: &Finding) -> Vec<String> {
+    let is_manual = |it: &str| {
+        it.ends_with(')') || ["/docs/", "//libclc."].iter().any(|part| it.contains(part))
+    };
+    finding.explanation.references.iter().filter(|it| !is_manual(it)).cloned().collect()
 }
 
-/// The line that accepts a finding, if its fix offers that.
+pub fn advice(finding: &Finding) -> Vec<Field> {
+    present([("Fix", line(finding.explanation.fix.clone())), ("See", bug_reports(finding))])
+}
+
+pub const OVERRIDE_LEAD: &str =
+    "If it is intended, add this to debian/ocl-audit-overrides, below a comment that says why:";
+
+/// The line that accepts a finding which may be intended.
 pub fn override_line(finding: &Finding) -> Option<String> {
     let Finding { package, rule, message, explanation, .. } = finding;
     let kind = if finding.architecture == SOURCE { " source" } else { "" };
-    let is_offered = !finding.overridden && explanation.fix.contains("verride this finding");
+    let is_offered = !finding.overridden && explanation.may_be_intended;
     is_offered.then(|| format!("{package}{kind}: {rule} {message}"))
 }
 
@@ -154,6 +162,7 @@ pub fn description(finding: &Finding) -> Vec<String> {
         .into_iter()
         .chain(items)
         .chain(finding.explanation.nmu.clone())
+        .chain(override_line(finding).map(|it| format!("{OVERRIDE_LEAD} {it}")))
         .collect()
 }
 
@@ -169,7 +178,7 @@ pub fn flags(package: &PackageSummary, style: Style) -> Vec<Field> {
 pub fn sections(package: &PackageSummary, style: Style) -> Vec<(String, Vec<Field>)> {
     let host = &package.host;
     let llvm = present([
-        ("pins", package.pins.iter().map(ToString::to_string).collect()),
+        ("tied by", package.pins.iter().map(ToString::to_string).collect()),
         ("built with", line(listed(&package.built_with))),
     ]);
     let host_fields = present([
@@ -255,8 +264,12 @@ fn module_section(group: &ModuleGroup, style: Style) -> (String, Vec<Field>) {
     (title, fields)
 }
 
-pub const CONFIRM_LEAD: &str =
-    "To confirm it without ocl-audit, in the directory that has these files:";
+/// The commands look at one file.
+pub fn confirm_lead(finding: &Finding) -> String {
+    let what = if finding.paths.len() > 1 { "it for the first file" } else { "it" };
+    format!("To confirm {what} without ocl-audit, in the directory that has these files:")
+}
+
 pub const CONFIRM_FACTS_LEAD: &str =
     "To confirm this without ocl-audit, for an installed PACKAGE and a FILE of it:";
 

@@ -15,6 +15,7 @@ pub const RULE: Rule = Rule {
     confirm: "{module} | llvm-dis-{llvm} | grep -E 'DICompileUnit|DIFile'",
     references: "dpkg-buildflags(1)",
     run: &[Check::Package(check)],
+    judges_loose_files: true,
     ..DEFAULTS
 };
 

@@ -8,7 +8,7 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "a link to bitcode leads nowhere",
     breaks: "no kernel builds on some GPUs",
-    checks: "A `.bc` link leads to no file in the package's closure, or in a circle.",
+    checks: "A `.bc` link leads to no file of the package or of its dependencies, or it leads in a circle.",
     harm: "Drivers pick a device library by the GPU's name, through such links. On that GPU no kernel builds.",
     seen: "Inferred from how drivers open these files.",
     fix: "Build and install the link's target, or drop the link from the package's .install or .links file.",

@@ -6,9 +6,9 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "bitcode is from a newer LLVM than the one that reads it",
     breaks: "kernels may fail to build: bitcode is too new",
-    checks: "Bitcode in the closure of a driver or of hipcc, at any depth, was written by a newer major than that \
-        runs. Or a package's bitcode is newer than the major that the package itself is pinned to. Older bitcode \
-        is fine.",
+    checks: "A driver or hipcc pulls in bitcode that a newer LLVM wrote than the one that it runs. It also \
+        fires if a package that is for one LLVM ships bitcode of a newer one.",
+    exceptions: "Older bitcode is fine.",
     harm: "LLVM reads older bitcode, and may refuse newer. Kernels then fail to build with an error that names a \
         `Producer:` and a `Reader:`, or with features that the back end does not know.",
     seen: "Reported in pocl issue 1179.",

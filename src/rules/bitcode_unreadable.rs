@@ -15,6 +15,7 @@ pub const RULE: Rule = Rule {
     confirm: "llvm-dis-{llvm} -o /dev/null {file}",
     references: "llvm-bcanalyzer(1)",
     run: &[Check::Package(check)],
+    judges_loose_files: true,
     ..DEFAULTS
 };
 

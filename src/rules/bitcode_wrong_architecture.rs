@@ -7,9 +7,10 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "bitcode for a CPU is in a package of another architecture",
     breaks: "ships a kernel library for the wrong CPU",
-    checks: "A stand-alone module for a Linux CPU is in an `Architecture: all` package, or in a package of another \
-        architecture. A package outside the stack may have such modules beside its own, as compilers do. \
-        Or a driver opens SPIR-V whose byte order is not its own.",
+    checks: "A module for a CPU is in an `Architecture: all` package, or in a package of another \
+        architecture. It also fires if a driver opens SPIR-V in the wrong byte order.",
+    exceptions: "A package that is no driver or device library may have such modules beside its own, as \
+        compilers do.",
     harm: "Users get the kernel library of the machine that built the package, and theirs is missing.",
     seen: "Reported in pocl issue 359. Seen to fail for byte order: rusticl crashes on s390x.",
     fix: "Install the module in an `Architecture: any` package, and compile it for `DEB_HOST_GNU_TYPE`.",

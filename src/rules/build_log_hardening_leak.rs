@@ -10,10 +10,11 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "a build log shows host hardening on a GPU compile line",
     breaks: "host hardening flags reach the GPU compiler",
-    checks: "A compile line in the build log targets a GPU or SPIR, or compiles HIP, CUDA, SYCL or OpenMP for a \
-        GPU, with a host hardening flag in effect. The line's options decide, whatever the compiler is called. \
-        The last of `-fX` and `-fno-X` wins, `-Xarch_GPU` counts for that GPU alone, and a flag after \
-        `-Xarch_host` is exempt. A hidden step, a response file and a missing log are unchecked.",
+    checks: "A compile line of the build log builds for a GPU with a host hardening flag. The line's \
+        options decide that, whatever the compiler is called.",
+    exceptions: "The last of `-fX` and `-fno-X` wins.\n\
+        A flag after `-Xarch_host` is exempt, and one after `-Xarch_GPU` counts for that GPU alone.\n\
+        A hidden step, a response file and a missing log are unchecked.",
     harm: "Current clang drops some of these flags on GPU targets and keeps them on others, so the log is often \
         the only witness that host flags reach the device compiler.",
     seen: "Seen to fail: the build stops with `-fcf-protection` under clang, and with that or the stack protector under gcc.",

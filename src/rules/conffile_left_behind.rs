@@ -5,8 +5,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "the upload drops a conffile and does not remove it",
     breaks: "leaves an obsolete conffile behind",
-    checks: "A conffile of the baseline is in no package of the upload. No maintainer script of the package names it, and \
-        it is not marked `remove-on-upgrade`.",
+    checks: "A conffile of the old version is in no package of the upload, and nothing removes it.",
+    exceptions: "It is quiet if a maintainer script names the file, or if it is marked `remove-on-upgrade`.",
     harm: "dpkg keeps the file on every system that is upgraded. If it is an .icd file, the ICD loader goes on reading it.",
     seen: "Seen in Mesa, which dropped mesa.icd in this way.",
     fix: "Remove it with `rm_conffile` in the package's maintscript file, or rename it with `mv_conffile`.",

@@ -14,12 +14,16 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "the upload lost a dependency, a version bound or a provided name",
     breaks: "lost a dependency or a version bound",
-    checks: "With the same upstream version, a package lost a dependency that nothing else brings, a version bound, or \
-        a name in Provides. What a rebuild explains does not count: another version in a name or bound, a \
-        library that is no longer linked, a version of Python that is no longer supported, or a package that is merged into this one.",
+    checks: "The upstream version is the same, and a package has lost a dependency, a version bound or a \
+        name in Provides.",
+    exceptions: "A dependency that another one still brings does not count.\n\
+        Nor does what a rebuild explains: another version in a name or bound, a library that is no longer \
+        linked, or a Python that is no longer supported.\n\
+        Nor does a package that is merged into this one.",
     harm: "The package can be installed without something that the same code needed before.",
     seen: "Inferred from the two control files.",
-    fix: "Restore the relation. If the loss is intended, override this finding until the archive has this version.",
+    fix: "Restore the relation in debian/control.",
+    may_be_intended: true,
     confirm: "dpkg-deb -f {other_deb} Pre-Depends Depends Provides\ndpkg-deb -f {deb} Pre-Depends Depends Provides",
     references: "deb-control(5)",
     run: &[Check::Change(check)],
@@ -75,15 +79,35 @@ fn check<'a>(
     let unknown = BTreeSet::from_iter(unknown.map(Member::name));
     let faults = lost.into_iter().map(|it| (Fault::of(it.thing()), it));
     output.report(Topic::about(new).key(stem(new.name())), faults, move |lost| {
-        let (mut lists, lost) = (Lists::default(), Vec::from_iter(lost.iter().map(Lost::phrase)));
-        Wording::new(format!("{} lost {}", new.name(), lists.abridged(&lost, 4)))
-            .evidence(lost.iter().map(|it| format!("{} has {it}", old.package.version)))
-            .evidence((!unknown.is_empty()).then(|| {
+        let (mut lists, former) = (Lists::default(), abridged(lost.iter().map(Lost::former_phrase), 4));
+let is_library = |it: &Lost| matches!(it, Lost::Dependency(it) if new.known_contents().binaries.iter().flat_map(|it| &it.elf.needed).any(|soname| is_named_for(it.alternatives[0].name(), soname)));
+Wording::new(format!("{} {}", new.name(), in_words(lost, &mut lists)))
+.formerly(format!("{} lost {former}", new.name()))
+.fix(lost.iter().any(is_library).then(|| "See that Depends still has `${shlibs:Depends}`, and restore the rest in debian/control.".to_owned()))
+.evidence(lost.iter().map(|it| format!("{} has `{}`", old.package.version, it.relation())))
+.evidence((!unknown.is_empty()).then(|| {
                 format!("the dependencies of {} are not known", lists.abridged(&unknown, 3))
             }))
             .lists(lists)
             .against(old, None)
     });
+}
+
+/// What follows the package's name.
+fn in_words(lost: &[Lost], lists: &mut Lists) -> String {
+    let mut by_verb: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    for one in lost {
+        let (verb, item) = match one {
+            Lost::Dependency(it) => ("no longer depends on", names(it)),
+            Lost::Provides(name) => ("no longer provides", (*name).to_owned()),
+            Lost::Bound(it) => ("now accepts other versions of", names(it)),
+        };
+        by_verb.entry(verb).or_default().push(item);
+    }
+    joined(
+        by_verb.into_iter().map(|(verb, items)| format!("{verb} {}", lists.abridged(items, 4))),
+        ", and ",
+    )
 }
 
 fn names(dependency: &Dependency) -> String {
@@ -99,7 +123,14 @@ impl Lost<'_> {
         }
     }
 
-    fn phrase(&self) -> String {
+    fn relation(&self) -> String {
+        match self {
+            Lost::Dependency(it) | Lost::Bound(it) => format!("Depends: {it}"),
+            Lost::Provides(name) => format!("Provides: {name}"),
+        }
+    }
+
+    fn former_phrase(&self) -> String {
         match self {
             Lost::Dependency(it) => format!("its dependency on {}", names(it)),
             Lost::Bound(it) => format!("the bound in `{it}`"),

@@ -6,8 +6,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "the upload newly pulls in a package that has an error",
     breaks: "now depends on a package that has a fault",
-    checks: "A package of the upload pulls in a GPU package that no package of its baseline did, and the other rules \
-        find an error in that package. LLVM's own libraries and tools are not judged.",
+    checks: "The upload pulls in a GPU package that the old version did not, and that package has an error.",
+    exceptions: "LLVM's own libraries and tools are not judged.",
     harm: "Users get that fault with the upload, and report it against this package.",
     seen: "Seen in sid, where Mesa moved to a libclc whose SPIR-V calls functions that nothing defines.",
     fix: "Keep the old dependency until the new one is fixed, or depend on a fixed version.",

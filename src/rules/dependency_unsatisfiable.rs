@@ -3,6 +3,7 @@ use std::cell::LazyCell;
 use crate::formats::packaging::relations::{Alternative, Dependency};
 
 use super::prelude::*;
+use crate::facts::{Control, SuiteRead};
 use crate::resolve::Obstacle;
 
 pub const RULE: Rule = Rule {
@@ -10,11 +11,15 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "the suite lacks a package that is depended on",
     breaks: "cannot be installed or built",
-    checks: "`--suite` is given, and neither the suite nor the inputs meet a dependency, or a build dependency on a \
-        package of the stack. One that Breaks or Conflicts rule out does not meet it, nor one that cannot be installed \
-        itself. A package for all architectures, and Build-Depends-Indep, need be met on only one. \
-        In unstable it is a warning if only the first alternative of a build dependency is lacking. It is info for \
-        cruft: a package that the newest version of its source no longer builds.",
+    levels: "error, warning or info",
+    checks: "With `--suite`, neither the suite nor the upload meets a dependency or a build dependency. \
+        That is an error. A package that cannot be installed itself, or that Breaks or Conflicts rule \
+        out, meets nothing.",
+    exceptions: "A package for all architectures, and Build-Depends-Indep, need be met on only one.\n\
+        In unstable it is a warning if only the first alternative of a build dependency is missing, since \
+        the autobuilders try no other.\n\
+        It is info for a package that its source no longer builds.\n\
+        For contrib and non-free it is unchecked, unless `--component` names both.",
     bug_severity: "serious",
     harm: "The package cannot be installed or built there, and does not migrate to testing.",
     seen: "Inferred from the suite's index.",
@@ -103,11 +108,7 @@ fn check_subject<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Outp
             package.architecture
         ));
     }
-    // contrib and non-free may depend on any component.
-    let has_all_components = !package.section.contains('/')
-        || world.stack.suites().iter().all(|suite| {
-            ["contrib", "non-free"].iter().all(|name| suite.components.iter().any(|it| it == name))
-        });
+    let has_all_components = sees_all_components(&package.section, world);
     let (severity, mut unmet) = (package.is_cruft().then_some(Severity::Info), Vec::new());
     for dependency in package.dependencies() {
         let alternatives = Vec::from_iter(&dependency.alternatives);
@@ -120,9 +121,7 @@ fn check_subject<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Outp
         } else if alternatives.iter().any(|it| may_be_in_other_half(closure, it)) {
             output.undecided(format!("`{dependency}` is of the same upload, and was not given"));
         } else if !has_all_components {
-            output.undecided(format!(
-                "`{dependency}` may be in another component; pass --component main,contrib,non-free"
-            ));
+            output.undecided(in_another_component(dependency));
         } else {
             unmet.push(Unmet { severity, ..Unmet::new(alternatives, own.clone(), world) });
         }
@@ -138,6 +137,18 @@ fn check_subject<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Outp
     {
         report_obstacle(member, obstacle, severity, output);
     }
+}
+
+/// contrib and non-free may depend on any component.
+fn sees_all_components(section: &str, world: &World) -> bool {
+    let has_both = |suite: &SuiteRead| {
+        ["contrib", "non-free"].iter().all(|name| suite.components.iter().any(|it| it == name))
+    };
+    !section.contains('/') || world.stack.suites().iter().all(has_both)
+}
+
+fn in_another_component(dependency: &Dependency) -> String {
+    format!("`{dependency}` may be in another component; pass --component main,contrib,non-free")
 }
 
 /// The other half of a split build comes with the same upload.
@@ -243,10 +254,7 @@ fn unmet_part<'d>(
     let is_for_unstable =
         world.stack.suites().iter().all(|suite| ["sid", "unstable"].contains(&suite.name.as_str()));
     let tried = dependency.for_build(architecture, is_for_unstable);
-    let lacks = |part: &[&Alternative]| {
-        part.iter().any(|it| world.catalogue.is_in_stack(it.name()))
-            && is_unmet(part, architecture, world)
-    };
+    let lacks = |part: &[&Alternative]| !part.is_empty() && is_unmet(part, architecture, world);
     [(applying, true), (tried, false)].into_iter().find(|(part, _)| lacks(part))
 }
 
@@ -273,6 +281,10 @@ fn check_tree<'a>(world: &World<'a>, tree: &'a SourceTree, output: &mut Output<'
         // The packages for all architectures are built on only one.
         let lacking: usize = unmet.values().map(|(_, names)| names.len()).sum();
         if tree.independent_lines.contains(line) && lacking < built_on.len() {
+            continue;
+        }
+        if lacking > 0 && !sees_all_components(&tree.section, world) {
+            output.undecided(in_another_component(dependency));
             continue;
         }
         for ((_, is_certain), (part, lacking)) in unmet {
@@ -322,8 +334,8 @@ fn report_unmet<'a>(world: &World<'a>, topic: Topic, all: Vec<Unmet<'a>>, output
         output.report(own, group.into_iter().map(|it| (fault(&it), it)), move |unmet| {
 let wording = word(&package, unmet, &suites);
 let Some((major, others)) = &llvm else { return wording };
-wording.breaks(format!("needs LLVM {major}, which is not available"))
-.fix(format!("The suite has LLVM {others}. Build with one of those, or upload LLVM {major} there first."))
+let fix = format!("The suite has LLVM {others}. Build with one of those, or upload LLVM {major} there first.");
+wording.breaks(format!("needs LLVM {major}, which is not available")).fix(fix)
 });
     }
 }
@@ -336,33 +348,68 @@ fn fault(unmet: &Unmet) -> Fault {
 
 fn word(package: &PackageRef, all: &[Unmet], suites: &str) -> Wording {
     let first = &all[0];
-    let verb = match first.line {
-        Some(_) => "build-depends on",
-        None if package.is_cruft => "is cruft: it depends on",
-        None => "depends on",
+    let mut needed = Vec::from_iter(all.iter().map(|it| joined(&it.alternatives, " | ")));
+    needed.dedup();
+    let claim = match first.line {
+        Some(_) => format!("needs {} to build", listed(&needed)),
+        None if package.is_cruft => format!("is no longer built, and needs {}", listed(&needed)),
+        None => format!("needs {}", listed(&needed)),
     };
+    let is_one = needed.len() == 1 && first.alternatives.len() == 1;
+    let offer = |it: &&Member| {
+        let Control { name, version, listed, .. } = &*it.package;
+        let holder =
+            listed.as_ref().map_or("the inputs have".to_owned(), |it| format!("{} has", it.suite));
+        if is_one && name == first.alternatives[0].name() {
+            format!("{holder} {version}")
+        } else {
+            format!("{holder} {name} {version}")
+        }
+    };
+    let offers = BTreeSet::from_iter(all.iter().flat_map(|it| &it.present).map(offer));
+    let message = match offers.is_empty() {
+        true if suites.is_empty() => format!("{claim}, which is not there"),
+        true => format!("{claim}, which {suites} does not have"),
+        false => format!("{claim}; {}", listed(offers)),
+    };
+    let places = all.iter().map(|it| {
+        format!(
+            "nothing meets `{}` on {}",
+            joined(&it.alternatives, " | "),
+            listed(&it.architectures)
+        )
+    });
+    let wording =
+        Wording { former_messages: former_messages(package, all, suites), ..Wording::new(message) }
+            .breaks(format!("{claim}, which is not available"))
+            .text(first.alternatives[0].name())
+            .evidence(places);
+    if let Some(line) = first.line {
+        let why = first.severity.map(|_| "unstable's autobuilders try only the first alternative");
+        return wording
+            .evidence(why)
+            .confirmed_by("sed -n {line}p {file}\napt-cache policy {text}")
+            .at(CONTROL, line);
+    }
+    let removal = || {
+        format!(
+            "A newer {} no longer builds this package. Ask for its removal; --format bts drafts the request.",
+            package.source
+        )
+    };
+    wording.fix(package.is_cruft.then(removal))
+}
+
+fn former_messages(package: &PackageRef, all: &[Unmet], suites: &str) -> Vec<String> {
     let mut names = Vec::from_iter(all.iter().map(Unmet::names));
     names.dedup();
-    let other = if first.present.is_empty() { "" } else { "another version of " };
-    let claim = format!("{verb} {other}{}", listed(names));
-    let mut wording = Wording::new(format!("{claim}, which {suites} cannot meet"))
-        .breaks(format!("{claim}, which is not available"))
-        .text(first.alternatives[0].name());
-    for Unmet { alternatives, architectures, present, .. } in all {
-        wording = wording
-            .evidence([format!(
-                "nothing meets `{}` on {}",
-                joined(alternatives, " | "),
-                listed(architectures)
-            )])
-            .evidence(BTreeSet::from_iter(
-                present.iter().map(|it| format!("there is {} {}", it.name(), it.package.version)),
-            ));
-    }
-    match first.line {
-Some(line) => wording.evidence(first.severity.map(|_| "unstable's autobuilders try only the first alternative"))
-.confirmed_by("sed -n {line}p {file}\napt-cache policy {text}").at(CONTROL, line),
-None if package.is_cruft => wording.fix(format!("A newer {} no longer builds this package. Ask for its removal; --format bts drafts the request.", package.source)),
-None => wording,
-}
+    let verb = if all[0].line.is_some() { "build-depends on" } else { "depends on" };
+    let cruft = if package.is_cruft { "is cruft: it " } else { "" };
+    let other = if all[0].present.is_empty() { "" } else { "another version of " };
+    let end = format!("{}, which {suites} cannot meet", listed(names));
+    vec![
+        format!("{cruft}{verb} {other}{end}"),
+        format!("{verb} {other}{end}"),
+        format!("{verb} {end}"),
+    ]
 }

@@ -7,10 +7,12 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "a CMake or pkg-config file requires something that is not pulled in",
     breaks: "its CMake or pkg-config files require something that it does not depend on",
-    checks: "A CMake configuration of a GPU package, or a file that it includes, requires a file or a package that the \
-        closure lacks. Or a pkg-config file requires a package or a library. Only unconditional commands count, \
-        and CMake's own Find modules are assumed. It is an error if it is new, unless Recommends or Suggests \
-        bring what is lacking.",
+    levels: "error or warning",
+    checks: "A CMake or pkg-config file of a GPU package requires a file, library or package that Depends \
+        does not bring. It is an error if the upload brings the fault, and otherwise a warning.",
+    exceptions: "It stays a warning if Recommends or Suggests bring what is missing.\n\
+        What CMake does under a condition does not count.\n\
+        CMake's own Find modules are taken to be there.",
     harm: "`find_package`, pkg-config or the link fails in a build that has only the package's dependencies.",
     seen: "Seen to fail: `find_package(rocfft)` in sid does not find hip.",
     fix: "Ship what the file requires, or correct the file.",

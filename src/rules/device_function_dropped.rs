@@ -7,12 +7,14 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "a device library no longer defines a function that kernels can call",
     breaks: "kernels that call some of its functions no longer link",
-    checks: "A module of a device library defined a function, and neither its successor nor another module that lacked \
-        it now does. A driver's own modules are compared only with the same upstream version. The policy's \
-        `internal_device_functions` do not count.",
+    checks: "A module of a device library defined a function, and no module of the upload has taken it \
+        over.",
+    exceptions: "A driver's own modules are compared only if the upstream version is the same.\n\
+        The policy's `internal_device_functions` do not count.",
     harm: "A kernel that calls the function fails to build, and some drivers abort.",
     seen: "Seen to fail: Mesa 25.0 aborts on the `half` builtins that trixie's libclc-19 lacks.",
-    fix: "Build the function again. If the loss is intended, override this finding until the archive has this version.",
+    fix: "Build the function again.",
+    may_be_intended: true,
     fixed_in: PackagingFile::Rules,
     confirm: "{other_module} | llvm-nm-{llvm} --defined-only - | grep -F -e {text}\n\
         {module} | llvm-nm-{llvm} --defined-only - | grep -F -e {text} || echo not defined",

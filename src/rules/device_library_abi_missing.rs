@@ -5,8 +5,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "ROCm's device libraries lack the ABI module that their clang links",
     breaks: "HIP programs fail to build with clang's default ABI",
-    checks: "ROCm's device libraries lack the `oclc_abi_version` module that clang links by default. That clang \
-        is the one of their own pin, or else of the compiler that pulls them in.",
+    checks: "ROCm's device libraries lack the `oclc_abi_version` module that their clang links by default. \
+        That is the clang of their own LLVM, or else of the compiler that pulls them in.",
     harm: "clang stops with `cannot find ROCm device library for ABI version N`.",
     seen: "Seen to fail with clang 22 and no `oclc_abi_version_600.bc`.",
     fix: "Package device libraries that are as new as this clang, or build them for an older one.",

@@ -7,8 +7,10 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "a device library's SPIR-V calls a function that nothing defines",
     breaks: "kernels that call some built-in functions fail to build",
-    checks: "A SPIR-V file of a device library imports a function that its consumer does not supply, and an \
-        exported function reaches it. It is a warning if only functions on `half` do.",
+    levels: "error or warning",
+    checks: "A function that a device library's SPIR-V exports calls another that nothing defines. That is \
+        an error.",
+    exceptions: "It is a warning if only functions on `half` are affected.",
     harm: "With rusticl, a kernel fails to build with `nir_shader not fully linked` if it calls a function that \
         reaches the import.",
     seen: "Seen to fail: `sin`, `cos`, `tan` and `fma` with libclc 22 and rusticl. The case of `half` was not run.",

@@ -5,13 +5,16 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "the upload lost or weakened a control field",
     breaks: "lost a control field",
-    checks: "A package lost or changed its Multi-Arch, Essential or Protected, or lost X-Rocm-Gpu-Architecture. Or it no \
-        longer breaks or conflicts with a package of another source that is still there. With the same upstream version, \
-        a Pre-Depends that became a Depends and a lost Recommends count too.",
+    checks: "A package has lost or changed Multi-Arch, Essential or Protected, or has lost \
+        X-Rocm-Gpu-Architecture. It also fires for a lost Breaks or Conflicts against a package of \
+        another source that is still there.",
+    exceptions: "If the upstream version is the same, a lost Recommends counts too, and so does a \
+        Pre-Depends that became a Depends.",
     harm: "Without `Multi-Arch: same`, apt removes the package's other architectures, and all that depends on them. \
         The other fields let packages be installed in ways that the baseline ruled out.",
     seen: "Inferred from the two control files.",
-    fix: "Restore the field. If the loss is intended, override this finding until the archive has this version.",
+    fix: "Restore the field in debian/control.",
+    may_be_intended: true,
     confirm: "dpkg-deb -f {other_deb} >old.txt\ndpkg-deb -f {deb} | diff old.txt -",
     references: "deb-control(5)",
     run: &[Check::Change(check)],

@@ -7,21 +7,25 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "a file is cut short or malformed, or is no longer what it was",
     breaks: "ships files that cannot be used",
-    checks: "An ELF file, AMD code object or offload bundle outside the documentation ends early or breaks its format. \
-        That is an error, with or without a baseline; a format that ocl-audit does not read is only unchecked. Or a file \
-        that is sound in the baseline is now empty, does not start as a file of its name does, cannot be read by every \
-        user, as its directory may prevent, or is in bin, sbin or libexec and not executable. An empty or changed \
-        file counts as `file-dropped` would count its loss, and a header always. It is an error if an ELF file was \
-        for the package's architecture and no longer is.",
+    levels: "error or warning",
+    checks: "An ELF file, AMD code object or offload bundle ends early or breaks its format, which is an \
+        error. It also fires for a file that was sound in the old version and is now empty, of another \
+        kind, unreadable to users, no longer executable, or a script with a CR in its first line.",
+    exceptions: "A file that is empty or of another kind has the level that `file-dropped` would give its \
+        loss. A header always counts.\n\
+        An ELF file that is now for another architecture is an error.\n\
+        Documentation does not count.\n\
+        A format that ocl-audit does not read is unchecked.",
     harm: "Whatever uses the file fails.",
     seen: "Inferred from the file.",
-    fix: "Find the step of the build that writes the file or sets its mode. If the change is intended, override this \
-        finding until the archive has this version.",
+    fix: "Find the step of the build that writes the file or sets its mode.",
+    may_be_intended: true,
     fixed_in: PackagingFile::Rules,
     confirm: "dpkg-deb -c {other_deb} | grep -F -e {text}\ndpkg-deb -c {deb} | grep -F -e {text}",
     references: "dh_fixperms(1)",
     run: &[Check::Package(check_package), Check::Change(check_change)],
     prevents_use: true,
+    judges_loose_files: true,
     ..DEFAULTS
 };
 
@@ -160,6 +164,7 @@ fn wording(member: &Member, verb: &str, flaw: Flaw, paths: &[&str]) -> Wording {
     let (mut lists, state) = (Lists::default(), state(flaw));
     let names = lists.abridged(paths.iter().map(|path| file_name(path)), 4);
     Wording::new(format!("{} {verb} {names} {state}", member.name()))
+        .formerly(format!("{} now ships {names} {state}", member.name()))
         .breaks(format!("ships {names} {state}"))
         .text(file_name(paths[0]))
         .lists(lists)

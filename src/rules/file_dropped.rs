@@ -10,14 +10,19 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "the upload no longer ships a file or soname of its baseline",
     breaks: "no longer ships some of its files",
-    checks: "A file outside the documentation is gone from the packages of the source, or is no longer where its users \
-        look for it. With the same upstream version it is an error for an ICD, soname, program, header, device module, \
-        CMake or pkg-config file. With a new one, only those, plugins, a library's helpers and a driver's headers count, and other headers only if all are gone, unless \
-        the package is left empty. A file whose path changed only in a version is not gone. A soname is, if the \
-        package that was named for it keeps its name.",
+    levels: "error or warning",
+    checks: "A file of the old version is in no package of the upload, or is no longer where its users look \
+        for it. If the upstream version is the same, it is an error for an .icd file, library, \
+        program, header, device module, CMake or pkg-config file. Anything else is a warning.",
+    exceptions: "With a new upstream version, only those kinds count, with plugins and a library's helpers. \
+        Headers then count only for a driver, or if all are gone.\n\
+        A package that is left empty always counts.\n\
+        Documentation does not count, nor a path that changed only in a version.\n\
+        A lost soname counts if its package keeps its name.",
     harm: "Whatever used the file fails after the upgrade.",
     seen: "Inferred from the two file lists.",
-    fix: "Install the file again. If the loss is intended, override this finding until the archive has this version.",
+    fix: "Install the file again; dh_missing lists what the build made and no package has.",
+    may_be_intended: true,
     fixed_in: PackagingFile::Rules,
     confirm: "dpkg-deb -c {other_deb} | grep -F -e {text}\ndpkg-deb -c {deb} | grep -F -e {text} || echo not shipped",
     references: "dh_missing(1)",
@@ -178,10 +183,9 @@ fn word_files(pair: &Pair, old: &Member, lost: &[Lost]) -> Wording {
             old.package.version,
             counted(lost.len(), "file")
         )])
-        .evidence(
-            (!needed.is_empty())
-                .then(|| format!("its users ask for {} by name", lists.abridged(needed, 4))),
-        )
+        .evidence((!needed.is_empty()).then(|| {
+            format!("programs or builds that use {} will fail", lists.abridged(needed, 4))
+        }))
         .lists(lists)
         .against(old, None)
         .text(lost.iter().find(|it| it.is_needed).unwrap_or(&lost[0]).path)

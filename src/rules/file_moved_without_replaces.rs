@@ -8,10 +8,12 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "a file moved to a package that does not replace the old one",
     breaks: "fails to upgrade: it overwrites a file of another package",
-    checks: "A package has a path that another package of its upload has; or it gains one that a package of the baseline, \
-        of the suite or of `--upgrade-from` has. It does not replace that version, neither conflicts with the other, and \
-        neither diverts the path. Replaces does not help if only one of the two spells it with /usr. Both may have one link to a directory. \
-        It also fires if the upload loses the Conflicts, Replaces or diversion that settled a shared path.",
+    checks: "A package has a path that another package has too, and does not replace that package. The \
+        other may be of the upload, of the old version, of the suite or of `--upgrade-from`. It also \
+        fires if the upload loses what settled such a clash.",
+    exceptions: "Conflicts in either direction settle it, and so does a diversion.\n\
+        Replaces does not help if only one of the two spells the path with /usr.\n\
+        Both may have the same link to a directory.",
     harm: "dpkg stops with `trying to overwrite` if it unpacks this package first.",
     seen: "Seen to fail with dpkg, on generated packages.",
     fix: "Add Breaks and Replaces for the versions that had the file.",
@@ -138,8 +140,9 @@ fn check_change<'a>(
         gained.into_iter().filter(|path| !private.iter().any(|it| path.starts_with(it))),
     );
     if new.package.listed.is_none() && !stack.knows_owners_of(&public, upload.architecture) {
+        let why = stack.inventory.why_no_contents.as_deref().unwrap_or("it was not read");
         output.undecided(format!(
-            "without the suite's Contents index, {} could not be looked up",
+            "{} could not be looked up in the suite's Contents index: {why}",
             counted(public.len(), "new path")
         ));
     }
@@ -241,9 +244,9 @@ fn report<'a>(world: &World<'a>, clash: Clash<'a>, topic: Topic, output: &mut Ou
         let names = lists.abridged(paths.iter().map(|path| file_name(path)), 3);
         Wording::new(format!("{} takes {names} from {name} and does not replace it", new.name()))
             .evidence([format!(
-                "{name} {} has {} too",
+                "{name} {} also ships {}",
                 holder.package.version,
-                counted(paths.len(), "such path")
+                lists.abridged(paths.iter().map(|it| format!("/{it}")), 3)
             )])
             .fix(fix.clone())
             .lists(lists)

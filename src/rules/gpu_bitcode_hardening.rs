@@ -7,10 +7,11 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "host hardening is compiled into GPU or SPIR code",
     breaks: "host hardening in GPU code breaks kernels",
-    checks: "Device code, in any container, shows host hardening in effect: a function attribute of the \
-        stack protector, safe stack, shadow call stack, stack probes, register zeroing or speculative load \
-        hardening; a cf-protection or branch-protection module flag; or a reference to `__stack_chk_*` or a \
-        fortified `__*_chk` function, which PTX and machine code can have too. Bitcode for a CPU, such as pocl's kernel library, is not device code.",
+    checks: "Code for a GPU shows the effect of a host hardening flag: an attribute, a module flag, or a \
+        call of `__stack_chk_fail` or of a fortified function. It looks into every container, and into \
+        PTX and machine code too. The flags are those for the stack protector, safe stack, shadow call \
+        stack, stack probes, register zeroing, speculative loads, cf-protection and branch protection.",
+    exceptions: "Bitcode for a CPU, such as pocl's kernel library, may be hardened.",
     harm: "A GPU has no stack guard and no C library. Valid kernels then fail to build on the user's machine, \
         on AMD GPUs with `unsupported initializer for address space`.",
     seen: "Seen to fail: `llc-14` refuses an amdgcn kernel with the stack protector. Other traces are inferred.",
@@ -22,6 +23,7 @@ pub const RULE: Rule = Rule {
         https://bugs.freedesktop.org/show_bug.cgi?id=107369\n\
         https://bugs.llvm.org/show_bug.cgi?id=38979",
     run: &[Check::Package(check)],
+    judges_loose_files: true,
     ..DEFAULTS
 };
 

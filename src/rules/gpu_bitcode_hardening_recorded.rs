@@ -21,6 +21,7 @@ pub const RULE: Rule = Rule {
     confirm: "{module} | llvm-dis-{llvm} | grep -E '^!.* -[fm]'",
     references: "https://bugs.debian.org/904718",
     run: &[Check::Package(check)],
+    judges_loose_files: true,
     ..DEFAULTS
 };
 

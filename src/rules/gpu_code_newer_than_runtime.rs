@@ -8,8 +8,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "the HIP runtime cannot load a package's code objects",
     breaks: "its GPU code does not load with the HIP runtime",
-    checks: "A code object has a version that the HIP runtime in the package's closure is too old to load, or \
-        is in a compressed bundle that this runtime cannot open.",
+    checks: "The HIP runtime that a package pulls in is too old for the package's code objects, or for \
+        their compressed bundle.",
     harm: "The first call that needs a kernel fails, on every GPU.",
     seen: "Inferred from LLVM's change to version 6, which needs ROCm 6.3.",
     fix: "Compile with an older `-mcode-object-version` and without `--offload-compress` in debian/rules, or depend on a newer HIP runtime.",

@@ -15,6 +15,7 @@ pub const RULE: Rule = Rule {
     references: "https://github.com/ROCm/TheRock/pull/4590",
     run: &[Check::Package(check)],
     prevents_use: true,
+    judges_loose_files: true,
     ..DEFAULTS
 };
 

@@ -9,8 +9,8 @@ pub const RULE: Rule = Rule {
         Generic code serves its family, and PTX every later GPU.",
     harm: "Programs that worked on that GPU abort after the upgrade.",
     seen: "Inferred; it was not run on a GPU.",
-    fix: "Build for that GPU again. If the loss is intended, say so in debian/NEWS, and override this finding until \
-        the archive has this version.",
+    fix: "Build for that GPU again, or announce the loss in debian/NEWS.",
+    may_be_intended: true,
     fixed_in: PackagingFile::Rules,
     confirm: "{other_bundle} | {list_targets}\n{bundle} | {list_targets}",
     references: "https://llvm.org/docs/AMDGPUUsage.html",

@@ -7,9 +7,10 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "a library below a package has no code for one of the package's GPUs",
     breaks: "fails on some of the GPUs that it is built for",
-    checks: "A file has code objects for a GPU, and a library that it needs, at any depth, has code objects and none \
-        that runs there. A generic target serves its family as far as the HIP runtime knows it, and `xnack` and \
-        `sramecc` must agree. Only a library that needs a GPU runtime can have such code, so no other is fetched.",
+    checks: "A file has code for a GPU, and a library that it needs has code only for others. Libraries \
+        count at any depth.",
+    exceptions: "A generic target serves its family, as far as the HIP runtime knows it.\n\
+        `xnack` and `sramecc` must agree.",
     harm: "On that GPU the package's own kernels load and the library's do not, so the program aborts or fails there.",
     seen: "Inferred; it was not run on a GPU.",
     fix: "Build both packages for the same GPU targets in debian/rules.",

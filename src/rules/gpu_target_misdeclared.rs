@@ -52,7 +52,10 @@ fn check<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>)
         &first.place,
     );
     output.report(Topic::about(member), faults, move |all| {
-        Wording::new(message(all)).evidence(&evidence).in_place(Some(sample.clone()))
+        Wording::new(message(all, |it| format!("declares {it} without code for it")))
+            .formerly(message(all, |it| format!("declares and has no code for {it}")))
+            .evidence(&evidence)
+            .in_place(Some(sample.clone()))
     });
 }
 
@@ -63,7 +66,7 @@ enum Mismatch {
     Undeclared(Target),
 }
 
-fn message(all: &[Mismatch]) -> String {
+fn message(all: &[Mismatch], of_promised: fn(String) -> String) -> String {
     let (mut promised, mut undeclared) = (Vec::new(), Vec::new());
     for mismatch in all {
         match mismatch {
@@ -72,8 +75,7 @@ fn message(all: &[Mismatch]) -> String {
         }
     }
     let parts = [
-        (!promised.is_empty())
-            .then(|| format!("declares {} without code for it", listed(promised))),
+        (!promised.is_empty()).then(|| of_promised(listed(promised))),
         (!undeclared.is_empty()).then(|| format!("has undeclared code for {}", listed(undeclared))),
     ];
     joined(parts.into_iter().flatten(), ", and ")

@@ -7,8 +7,10 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "a header includes another that the upload lost",
     breaks: "its headers include one that is no longer there",
-    checks: "A header of the package includes one that the baseline has, in the same source or in a -dev package that it \
-        depended on, and that its closure now lacks. It is a warning if the include is under a condition.",
+    levels: "error or warning",
+    checks: "A header includes another that the old version brought and the upload does not. That is an \
+        error.",
+    exceptions: "It is a warning if the include is under a condition.",
     harm: "Whatever includes that header no longer compiles. For a driver, that can be every kernel.",
     seen: "Inferred from the two file lists.",
     fix: "Install the header again, or depend on the package that has it.",

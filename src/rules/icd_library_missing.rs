@@ -8,9 +8,9 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "an .icd file names a library that is not shipped",
     breaks: "OpenCL programs do not find this platform",
-    checks: "An `.icd` file names a library that the package's closure does not ship. The file is read as ocl-icd \
-        reads it: the first line without its newline, so a carriage return or a space is part of the name. With \
-        `--installed`, each file in /etc/OpenCL/vendors must also lead to a library that is there.",
+    checks: "An `.icd` file names a library that neither the package nor its dependencies ship. With \
+        `--installed`, it fires for any file in /etc/OpenCL/vendors whose library is not there.",
+    exceptions: "The file is read as ocl-icd reads it, so a carriage return or a space is part of the name.",
     harm: "The ICD loader skips the driver without a word, and programs find no platform.",
     seen: "Inferred from how ocl-icd reads the file.",
     fix: "Write the library's soname into the .icd file, and depend on the package that ships it.",

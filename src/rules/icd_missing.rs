@@ -7,7 +7,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "an OpenCL driver comes with no .icd file",
     breaks: "OpenCL programs do not find this platform",
-    checks: "A package provides `opencl-icd`, and nothing in its closure ships a file in /etc/OpenCL/vendors.",
+    checks: "A package provides `opencl-icd`, and neither it nor a dependency ships a file in \
+        /etc/OpenCL/vendors.",
     harm: "The ICD loader knows a driver only by that file, so programs find no platform.",
     seen: "Seen to fail: without pocl.icd, clinfo lists no platform.",
     fix: "Install the .icd file, or depend on the package that has it.",

@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "rusticl comes without libclc's SPIR-V",
     breaks: "rusticl finds no device without libclc's SPIR-V",
-    checks: "rusticl has the paths of libclc's `.spv` files compiled in, and its closure ships none of them.",
+    checks: "rusticl opens libclc's `.spv` files, and none of its dependencies ships them.",
     harm: "rusticl cannot set up any device, so its platform stays empty.",
     seen: "Reported in LLVM issue 138751.",
     fix: "Build libclc with `llvm-spirv-N` in Build-Depends and its `spirv-mesa3d-` and `spirv64-mesa3d-` targets, \

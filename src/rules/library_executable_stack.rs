@@ -7,8 +7,10 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "a shared library asks for an executable stack",
     breaks: "cannot be loaded with dlopen under glibc 2.41",
-    checks: "A shared library of a GPU package asks for an executable stack, or does not say where that is the \
-        architecture's default. It is an error in a driver if the available libc6 is 2.41 or later.",
+    levels: "error or warning",
+    checks: "A shared library of a GPU package asks for an executable stack. It is an error for a driver \
+        where libc6 is 2.41 or later, and otherwise a warning.",
+    exceptions: "On some architectures, a library that says nothing asks for one.",
     harm: "From 2.41 on, glibc refuses to `dlopen` such a library, and drivers are loaded that way. Before that, \
         it makes the stack of every thread executable.",
     seen: "Inferred from public reports. bookworm's libamdhip64-5 has the mark, and its glibc still loads it.",

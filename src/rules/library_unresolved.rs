@@ -8,10 +8,15 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "a library that a file needs or loads is not pulled in",
     breaks: "fails to load a library that it needs",
-    checks: "An ELF file of a GPU package needs a library, or loads one that the policy lists as required, and \
-        ld.so would not find it in the package's closure. It is a warning if a file that calls dlopen names a GPU \
-        package's soname, unless Recommends, Suggests or the policy make that optional. Base libraries are assumed, \
-        and so is one whose package the suite has outside the GPU packages. LLVM's belong to `llvm-dependency-missing`.",
+    levels: "error or warning",
+    checks: "A file of a GPU package needs a library that ld.so would not find with only the package's \
+        dependencies installed. That is an error, also for a library that the policy says is loaded \
+        with dlopen.",
+    exceptions: "It is a warning if a file merely names a GPU package's soname and calls dlopen, unless \
+        Recommends, Suggests or the policy make that optional.\n\
+        Base libraries such as libc are taken to be there. So is a library whose package is depended on and \
+        is no GPU package.\n\
+        LLVM's libraries belong to `llvm-dependency-missing`.",
     harm: "Where nothing else has installed the library, the file fails to load, or fails when it needs the library.",
     seen: "Seen to fail: sid's ocloc cannot compile without libigc and libigdfcl.",
     fix: "Ship the library, or depend on the package that does.",

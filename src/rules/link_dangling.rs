@@ -7,9 +7,13 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "a link leads nowhere",
     breaks: "ships a dangling link",
-    checks: "A link of a GPU package, outside its documentation, leads to nothing in its closure, and neither ldconfig \
-        nor an alternative repairs it. It is an error if a library or an ICD is loaded through it, or if it is new and where the linker, the \
-        compiler or a shell looks. It is info if Recommends or Suggests bring the target. Links to bitcode belong to `bitcode-link-dangling`.",
+    levels: "error, warning or info",
+    checks: "A link of a GPU package leads to nothing that the package or its dependencies ship. It is an \
+        error if a library is loaded through it, or if it is new and stands where the linker, the \
+        compiler or a shell looks. Otherwise it is a warning.",
+    exceptions: "It is info if Recommends or Suggests bring the target.\n\
+        It is quiet in the documentation, and if ldconfig or an alternative mends the link.\n\
+        Links to bitcode belong to `bitcode-link-dangling`.",
     harm: "Whatever opens the link fails, unless another package happens to be installed.",
     seen: "Seen in chroots with only Depends installed.",
     fix: "Install the link's target, or correct or drop the link.",

@@ -5,8 +5,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "an LLVM library is needed and not depended on",
     breaks: "fails to load: no dependency on LLVM's library",
-    checks: "An ELF file needs libLLVM, libclang-cpp or libLLVMSPIRVLib, and ld.so would not find that \
-        library in its package's closure, nor does anything there depend on it.",
+    checks: "A file needs libLLVM, libclang-cpp or libLLVMSPIRVLib, and no dependency of its package brings \
+        that library.",
     harm: "Where nothing else has installed the library, the driver cannot be loaded, and the ICD loader skips it \
         without a word.",
     seen: "Inferred from how the dynamic linker works.",

@@ -5,9 +5,11 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "one driver or device library is tied to two LLVM majors",
     breaks: "mixes parts of two LLVM majors",
-    checks: "The pins of one driver or device library disagree, or a driver's closure holds two majors. Pins are \
-        names, paths, relations, sonames, symbol versions, a static LLVM and pocl's configuration. The producer \
-        of bitcode is not a pin, and what a toolchain package itself depends on does not count.",
+    checks: "One driver or device library is tied to two LLVM majors, by itself or by what it pulls in. \
+        Names, paths, relations, sonames, symbol versions, a static LLVM and pocl's configuration each \
+        tie a package to a major.",
+    exceptions: "The LLVM that wrote its bitcode does not count.\n\
+        Nor does what LLVM's own packages depend on.",
     harm: "The driver gets a library, header or device library that was made for another LLVM. Kernels then fail \
         to build, or two LLVMs meet in one process.",
     seen: "Inferred.",

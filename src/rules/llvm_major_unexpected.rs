@@ -7,8 +7,9 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "a driver, device library or source is not on the major given with `--expect-llvm`",
     breaks: "is not on the expected LLVM",
-    checks: "`--expect-llvm` is given, and a driver or hipcc runs another major, or a source tree asks \
-        for one. So does a device library among the inputs, unless a suite lists it under a name with its major.",
+    checks: "With `--expect-llvm`, a driver or hipcc runs another major, or a source tree asks for one. It \
+        also fires for a device library among the inputs.",
+    exceptions: "A suite's device library that has its major in its name is exempt.",
     harm: "The driver was left behind in a transition, or its build picked up another LLVM than was meant.",
     seen: "It is a demand of the user's. No kernel need fail.",
     fix: "Name the expected major in Build-Depends and debian/rules, and rebuild.",

@@ -9,10 +9,13 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "the drivers of one architecture run different LLVM majors",
     breaks: "drivers run different LLVM majors",
-    checks: "The drivers of one architecture run different majors. It is one finding for each architecture, and \
-        an error under the `strict` policy. It is info if a baseline shows that the upload brings no further major. \
-        It says which drivers cannot be installed together, and which bring \
-        LLVM's or clang's symbols without versions. An override that names any of the drivers holds.",
+    levels: "warning or info",
+    checks: "The drivers of one architecture run different LLVM majors. There is one warning for each \
+        architecture. It says which drivers cannot be installed together, and which bring LLVM's \
+        symbols without versions.",
+    exceptions: "It is info if the upload brings no further major.\n\
+        It is an error under the `strict` policy.\n\
+        An override that names any of the drivers holds.",
     harm: "The ICD loader opens every installed driver, so one process holds several LLVMs. That is harmless \
         until a program puts one with unversioned symbols into global scope. Debian's releases ship this way.",
     seen: "Seen to be harmless through the ICD loader, and to crash with unversioned symbols in global scope.",

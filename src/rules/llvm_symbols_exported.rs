@@ -15,6 +15,7 @@ pub const RULE: Rule = Rule {
     confirm: "readelf -W --dyn-syms {file} | grep -v UND | grep -cE 'GLOBAL.* _ZNK?(4llvm|5clang)'",
     references: "https://github.com/pocl/pocl/issues/46",
     run: &[Check::Package(check)],
+    judges_loose_files: true,
     ..DEFAULTS
 };
 

@@ -8,6 +8,7 @@ mod rule;
 mod unresolved;
 mod world;
 
+mod architecture_dropped;
 mod bitcode_debug_info;
 mod bitcode_link_dangling;
 mod bitcode_newer_than_reader;
@@ -121,6 +122,7 @@ const BUILT_IN: &[Rule] = &[
     breaks_reverse_dependency::RULE,
     dependency_has_fault::RULE,
     file_dropped::RULE,
+    architecture_dropped::RULE,
     header_dropped::RULE,
     file_damaged::RULE,
     conffile_left_behind::RULE,

@@ -7,8 +7,9 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "the relations allow a mix of old and new packages that fails",
     breaks: "fails after a partial upgrade",
-    checks: "`--upgrade-from` is given. One GPU package of that suite stays installed, as a dependency or a reverse \
-        dependency, and no relation forbids it. That mix has an error or a warning that neither suite has.",
+    checks: "With `--upgrade-from`, one GPU package of that suite may stay installed beside the upload, as \
+        a dependency or a reverse dependency. That mix has an error or a warning that neither suite \
+        has.",
     harm: "apt leaves the old package installed when only the new one is asked for, and the two may migrate to \
         testing apart.",
     seen: "Seen to fail: sid's Mesa with trixie's libclc-22, which has no SPIR-V.",

@@ -62,8 +62,12 @@ fn check<'a>(world: &World<'a>, closure: &Closure<'a>, output: &mut Output<'a>) 
         } else {
             format!(" for {}", listed(variants.iter().flatten()))
         };
-        Wording::new(format!("{} comes with no kernel library{which}", root.name()))
-            .evidence([format!("its closure has {} for a CPU", counted(count, "kernel-*.bc file"))])
+        Wording::new(format!("{} comes with no kernel library{which}", root.name())).evidence([
+            format!(
+                "it and its dependencies have {} for a CPU",
+                counted(count, "kernel-*.bc file")
+            ),
+        ])
     });
 }
 

@@ -17,12 +17,18 @@ pub struct Rule<'a> {
     pub summary: &'a str,
     /// What breaks, for the subject of a bug report. It follows the package's name.
     pub breaks: &'a str,
-    /// When exactly it fires.
+    /// In words, if its findings have several.
+    pub levels: &'a str,
+    /// When it fires, and at which level.
     pub checks: &'a str,
+    /// One to a line.
+    pub exceptions: &'a str,
     pub harm: &'a str,
     /// Whether the fault was seen to fail, or is inferred.
     pub seen: &'a str,
     pub fix: &'a str,
+    /// A maintainer may have meant it, so a finding offers the override that accepts it.
+    pub may_be_intended: bool,
     /// Lines of debian/rules or debian/control that show the fix.
     pub example: &'a str,
     pub fixed_in: PackagingFile,
@@ -38,6 +44,8 @@ pub struct Rule<'a> {
     pub supplied_by: Option<Supplies>,
     /// An error means that the package cannot be installed or loaded.
     pub prevents_use: bool,
+    /// It also judges a file that is in no package.
+    pub judges_loose_files: bool,
     /// It judges only GPU packages in full, and others for what is new since their baseline.
     pub is_only_new_outside_gpus: bool,
     /// The policy gives all its findings one level.
@@ -52,10 +60,13 @@ pub(super) const DEFAULTS: Rule = Rule {
     severity: Severity::Info,
     summary: "",
     breaks: "",
+    levels: "",
     checks: "",
+    exceptions: "",
     harm: "",
     seen: "",
     fix: "",
+    may_be_intended: false,
     example: "",
     fixed_in: PackagingFile::Control,
     confirm: "",
@@ -64,6 +75,7 @@ pub(super) const DEFAULTS: Rule = Rule {
     run: &[],
     supplied_by: None,
     prevents_use: false,
+    judges_loose_files: false,
     is_only_new_outside_gpus: false,
     has_one_severity: false,
     declared: None,
@@ -108,6 +120,10 @@ impl<'a> Rule<'a> {
     pub fn severity_of(&self, found: &Found) -> Severity {
         let own = found.fault.level.given(found.is_new);
         own.filter(|_| !self.has_one_severity).unwrap_or(self.severity)
+    }
+
+    pub fn applies_to(&self, member: &Member) -> bool {
+        self.judges_loose_files || !member.package.is_loose_file()
     }
 
     pub fn judges_packages(&self) -> bool {

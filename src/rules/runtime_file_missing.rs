@@ -11,12 +11,15 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "a header, program or module that is opened at run time is not pulled in",
     breaks: "may lack a file that it opens at run time",
-    checks: "A GPU package opens a file that its closure does not ship: a path that a `[[runtime_file]]` entry of the \
-        policy describes, a program that a script in bin or libexec always runs by its path, a header that embedded \
-        kernel source includes in a file that compiles at run time, or for hipcc the C++ headers of the newest GCC in \
-        its closure. Links are followed, across packages. The policy's entry gives the level: an error for \
-        `opencl-c-base.h` with comgr or rusticl and for pocl's CPU devices and headers, and info for a path that is \
-        named and never opened. A script's program and the C++ headers are errors if they are new.",
+    levels: "error, warning or info",
+    checks: "A GPU package opens a file at run time that neither it nor its dependencies ship. That may be \
+        a path that the policy describes, a program that a script always runs, a header that embedded \
+        kernel source includes, or the C++ headers that hipcc needs.",
+    exceptions: "It is an error for `opencl-c-base.h` with comgr or rusticl, and for pocl's CPU devices and \
+        headers.\n\
+        A script's program and the C++ headers are errors if the upload brings the fault.\n\
+        It is info for a path that is named and never opened.\n\
+        Anything else is a warning.",
     harm: "When the file is opened, the kernel fails to build or the script fails. It goes unnoticed on a developer's \
         machine, which has the whole toolchain.",
     seen: "Seen to fail for comgr's header. That pocl and rusticl open the other files of error level was seen with strace. The rest is inferred.",

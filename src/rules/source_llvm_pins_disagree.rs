@@ -6,10 +6,12 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "debian/control, debian/rules and the build name different majors",
     breaks: "its packaging names two LLVM majors",
-    checks: "Build-Depends, a literal in debian/rules or a makefile that it includes, and the built packages name different majors for one \
-        architecture. Architecture lists and tests of `DEB_HOST_ARCH` are honoured, and a .buildinfo resolves an \
-        unversioned `llvm-dev`. debian/rules is never run, so a literal under any other condition is unchecked \
-        if it differs. LLVM's own source packages are exempt.",
+    checks: "Build-Depends, debian/rules and the built packages name different LLVM majors for one \
+        architecture. The makefiles that debian/rules includes count too, and a .buildinfo tells which \
+        major `llvm-dev` was.",
+    exceptions: "Architecture lists and tests of `DEB_HOST_ARCH` are honoured.\n\
+        debian/rules is never run, so a major under any other condition is unchecked if it differs.\n\
+        LLVM's own source packages are exempt.",
     harm: "A clean build fails, or silently uses another LLVM than the one that was tested.",
     seen: "Inferred.",
     fix: "Name the major once, and derive the other places from it. If the packages are from an older build, rebuild.",

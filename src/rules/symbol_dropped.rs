@@ -5,13 +5,15 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     summary: "a library lost an export, and neither its soname nor its upstream version changed",
     breaks: "its library no longer exports some symbols",
-    checks: "With the same upstream version and soname, a library no longer exports a symbol that its baseline does. \
-        Weak symbols and the policy's `generated_symbols` do not count. It is an error if the library exports nothing \
-        any more, with any upstream version.",
+    levels: "error or warning",
+    checks: "A library no longer exports a symbol, though its soname and upstream version are the same. \
+        That is a warning.",
+    exceptions: "It is an error if the library exports nothing any more, with any upstream version.\n\
+        Weak symbols and the policy's `generated_symbols` do not count.",
     harm: "A program that uses the symbol stops with `undefined symbol`, whether or not Debian ships that program.",
     seen: "Inferred from the two symbol tables.",
-    fix: "Find the patch or build option that removed it. If it was private, override this finding until the \
-        archive has this version.",
+    fix: "Find the patch or build option that removed it.",
+    may_be_intended: true,
     fixed_in: PackagingFile::Rules,
     confirm: "nm -Dj --defined-only {other_file} | sort >old.txt\nnm -Dj --defined-only {file} | sort | comm -13 - old.txt",
     references: "dpkg-gensymbols(1)",

@@ -7,11 +7,14 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "a library lacks a symbol version or a versioned symbol that a file needs",
     breaks: "fails to load: a library lacks a symbol that it needs",
-    checks: "An ELF file of a GPU package needs a symbol version, or a versioned symbol, that the library which it \
-        gets does not define. It is a warning if that library has no versions at all, since ld.so then only complains. \
-        A plugin may take an unversioned import from its host, so one counts only if another version of the library has it, or \
-        if a public library or a program no longer links the library that has it. A library \
-        outside the GPU packages is not fetched for this, and a base library is compared only by its versions.",
+    levels: "error or warning",
+    checks: "A file of a GPU package needs a symbol or a symbol version that its library does not define. \
+        That is an error.",
+    exceptions: "It is a warning if the library has no versions at all, since ld.so then only complains.\n\
+        A plugin may take a symbol from its host. So one without a version counts only if another version of \
+        the library has it, or if a public library or a program no longer links the library that has it.\n\
+        Libraries outside the GPU packages are not fetched for this, and base libraries are compared only by \
+        their versions.",
     harm: "ld.so refuses the file with `version not found`, or stops it with `undefined symbol`.",
     seen: "Seen to fail under ld.so, on generated libraries.",
     fix: "Depend on a version of the library that has these symbols, or rebuild against this one.",

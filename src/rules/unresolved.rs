@@ -61,7 +61,7 @@ pub fn wording(root: &Member, verb: &str, all: &[Unresolved]) -> Wording {
         Wording::new(format!("{} {verb} {}", root.name(), lists.abridged(by_name.keys(), shown)))
             .evidence(evidence)
             .lists(lists)
-            .fix(advice(all.iter().map(|it| &it.cause)))
+            .fix(advice_for_linked(all).or_else(|| advice(all.iter().map(|it| &it.cause))))
             .text(all[0].reference.name.split('@').next().unwrap_or_default());
     match all[0].cause {
         Cause::OldLibrary(file) => wording.against(file.member, Some(Place::of(file.path))),
@@ -116,6 +116,18 @@ fn where_it_is(name: &str, cause: &Cause) -> String {
             "which no dependency has".to_owned()
         }
     }
+}
+
+/// A library that is linked should not be named in debian/control.
+fn advice_for_linked(all: &[Unresolved]) -> Option<String> {
+    let packages = all.iter().map(|it| match (it.reference.kind, &it.cause) {
+        (Kind::Library, Cause::NotDependedOn(package)) => Some(package),
+        _ => None,
+    });
+    let packages = listed(packages.collect::<Option<BTreeSet<_>>>()?);
+    Some(format!(
+        "Let `${{shlibs:Depends}}` bring {packages}: see that Depends has it, and that dh_shlibdeps does not skip the file."
+    ))
 }
 
 /// `None` if no cause says more than the rule's own advice.

@@ -5,8 +5,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Info,
     summary: "an override matched nothing",
     breaks: "has an override that matches nothing",
-    checks: "An override for an audited package and architecture matched no finding. It stays quiet if the \
-        overridden rule is off, or was unchecked for that package.",
+    checks: "An override for an audited package matched no finding.",
+    exceptions: "It is quiet if the overridden rule is off, or was unchecked for that package.",
     harm: "The fault is gone or has changed. The override would hide its return.",
     seen: "It is about the override file. No kernel fails.",
     fix: "Remove the override, or narrow it with an architecture list or correct its pattern.",

@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "the suite has a higher version of the package",
     breaks: "has a lower version than the archive's",
-    checks: "The baseline is a suite, and its package of the same name has a higher version.",
+    checks: "The suite has a higher version of a package than the upload.",
     harm: "The archive rejects the upload, and apt does not upgrade to it.",
     seen: "Inferred from the suite's index.",
     fix: "Raise the version in debian/changelog. Look for a lost epoch, or for an upload by someone else.",

@@ -80,7 +80,7 @@ impl<'a> World<'a> {
     /// The rule's checks on each of the ways to install one package.
     pub fn apply_to_closures(&self, rule: &Rule<'a>, closures: &[Closure<'a>]) -> Output<'a> {
         self.apply(rule, |check, output| {
-            for closure in closures {
+            for closure in closures.iter().filter(|it| rule.applies_to(it.root)) {
                 match check {
                     Check::Closure(check) => check(self, closure, output),
                     Check::Declared(rule) => declared::check(rule, self, closure, output),
@@ -92,7 +92,9 @@ impl<'a> World<'a> {
 
     pub fn apply_to_package(&self, rule: &Rule<'a>, member: &'a Member<'a>) -> Output<'a> {
         self.apply(rule, |check, output| {
-            if let Check::Package(check) = check {
+            if let Check::Package(check) = check
+                && rule.applies_to(member)
+            {
                 check(self, member, output)
             }
         })

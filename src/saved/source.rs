@@ -13,6 +13,8 @@ use crate::formats::packaging::{makefile, upload};
 pub struct Tree {
     name: String,
     version: String,
+    #[serde(default)]
+    section: String,
     architectures: Vec<String>,
     build_depends: Vec<(usize, String)>,
     #[serde(default)]
@@ -63,6 +65,7 @@ impl From<&facts::SourceTree> for Tree {
         Tree {
             name: tree.name,
             version: tree.version,
+            section: tree.section,
             architectures: tree.architectures,
             build_depends: tree
                 .build_depends
@@ -102,6 +105,7 @@ impl TryFrom<Tree> for facts::SourceTree {
         Ok(facts::SourceTree {
             name: tree.name,
             version: tree.version,
+            section: tree.section,
             architectures: tree.architectures,
             build_depends: build_depends.collect::<Result<_, String>>()?,
             independent_lines: tree.independent_lines,

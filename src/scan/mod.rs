@@ -35,6 +35,11 @@ use crate::limits;
 /// Raised whenever the same bytes would give other facts, so that stored facts are read again.
 pub const FACTS_VERSION: u32 = 8;
 
+/// Whether a file starts as code, or as something that may hold code.
+pub fn recognises(head: &[u8]) -> bool {
+    recognise::file(head).is_some()
+}
+
 pub struct Scanner<'a> {
     probes: &'a Probes,
     spool: &'a Spool,

@@ -115,7 +115,7 @@ impl<'a> Stack<'a> {
 
     /// Whether a suite's Contents index can be asked in place of a download.
     pub fn has_contents(&self) -> bool {
-        !self.inventory.lacks_contents
+        self.inventory.why_no_contents.is_none()
     }
 
     /// Whether it is known which packages of the suites have these paths. If not, Contents is asked.

@@ -43,6 +43,8 @@ pub struct AuditSummary {
     pub architectures: Vec<String>,
     /// The AMD GPUs that the policy knows.
     pub gpus: Vec<String>,
+    /// The processor of each card.
+    pub cards: BTreeMap<String, String>,
     /// With `--all`, how the packages were chosen.
     pub chosen_by: Vec<String>,
     /// As `I/N`, if only one part of those was read.
@@ -110,6 +112,7 @@ impl AuditSummary {
             asked_a_suite: inventory.asked_a_suite || !inventory.suites.is_empty(),
             has_upload: !inventory.builds.is_empty(),
             gpus,
+            cards: stack.catalogue.targets.cards.clone(),
             release_dates: SuiteRead::dates(&inventory.suites),
             architectures: architectures.map(ToString::to_string).collect(),
             icds: inventory.icds.clone(),

@@ -3,7 +3,10 @@
 use crate::support::{Outcome, Sandbox};
 
 /// The start of a line, and what its last word becomes.
-const LINES: [(&str, &str); 3] = [
+const LINES: [(&str, &str); 6] = [
+    ("ocl-audit explain file-dr", "file-dropped"),
+    ("ocl-audit check --suite trix", "trixie"),
+    ("ocl-audit check --probe pkg-", "pkg-config"),
     ("ocl-audit insp", "inspect"),
     ("ocl-audit check --only", "--only-new"),
     ("ocl-audit check --format lint", "lintian"),

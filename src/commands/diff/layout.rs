@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Change;
-use crate::facts::directory;
+use crate::facts::{directory, file_name};
 use crate::phrases::counted;
 use crate::summary::{Layout, RELATION_FIELDS};
 
@@ -18,7 +18,19 @@ pub fn changes(old: &Layout, new: &Layout) -> Vec<Change> {
             changes.push(Change { what, old: old - new, new: new - old, is_difference: true });
         }
     }
-    let (lost, gained) = (&old.paths - &new.paths, &new.paths - &old.paths);
+    // The line of the sonames says that a library was renamed.
+    let only_in = |one: &Layout, other: &Layout| {
+        let sonames = if other.sonames.is_subset(&one.sonames) {
+            BTreeSet::new()
+        } else {
+            &one.sonames - &other.sonames
+        };
+        let is_its_file = |path: &&String| {
+            sonames.iter().any(|it| format!("{}.", file_name(path)).starts_with(&format!("{it}.")))
+        };
+        one.paths.difference(&other.paths).filter(|it| !is_its_file(it)).cloned().collect()
+    };
+    let (lost, gained) = (only_in(old, new), only_in(new, old));
     changes.push(Change {
         what: "files",
         old: grouped(&lost),

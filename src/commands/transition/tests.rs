@@ -420,8 +420,7 @@ fn text_from_an_index_stays_text() {
     );
     assert!(!plan.ben.contains("llvm-toolchain"));
     for format in [Format::Table, Format::Markdown] {
-        let run =
-            Run { command: "", home: None, fail_on: None, only_new: false, style: Style::PIPE };
+        let run = Run { command: "", home: None, gate: Default::default(), style: Style::PIPE };
         let mut out = Vec::new();
         report::transition::render(&plan, format, run, &mut out).unwrap();
         let text = String::from_utf8(out).unwrap();

@@ -41,6 +41,7 @@ pub(super) fn of(requirements: &Requirements, gpu: &Target, kept: usize) -> Verd
     };
     let via = code.iter().find(is_indirect).or(code.first()).map(ToString::to_string);
     lacking.iter().for_each(|it| _ = further.remove(&it.package));
-    let further = further.len();
-    Verdict { works, via, lacking, further, unknown }
+    let further_names =
+        Vec::from_iter(further.into_iter().cloned().collect::<std::collections::BTreeSet<_>>());
+    Verdict { works, via, lacking, further: further_names.len(), further_names, unknown }
 }

@@ -86,6 +86,7 @@ impl<'a> Candidate<'a> {
 fn is_for_users(member: &Member) -> bool {
     let package = &member.package;
     !package.is_earlier_build
+        && !package.is_loose_file()
         && !package.name.ends_with("-dbgsym")
         && !package.section.ends_with("debian-installer")
 }

@@ -2,6 +2,8 @@
 
 pub const ALL: &str = "all";
 pub const SOURCE: &str = "source";
+/// What stands for the architecture of a file that is in no package.
+pub const LOOSE_FILE: &str = "file";
 
 const LINUX: &str = "alpha amd64 arm64 armel armhf hppa i386 loong64 m68k mips mips64el mipsel \
     powerpc ppc64 ppc64el riscv64 s390x sh4 sparc64 x32";

@@ -27,6 +27,7 @@ use crate::formats::packaging::deb;
 use crate::formats::packaging::index::{self, Index};
 use crate::formats::{self, ReadError, Region, lossy};
 use crate::graph::walk;
+use crate::input::named::Named;
 use crate::limits;
 use crate::policy::{Catalogue, List, Role};
 use crate::scan::Scanner;
@@ -39,17 +40,28 @@ const OFTEN_EXCLUDED: &[&str] =
     &["usr/share/doc", "usr/share/man", "usr/share/info", "usr/share/locale", "usr/share/lintian"];
 
 /// Every GPU package, and the toolchain that those pull in. Their other dependencies are context.
-pub fn read(root: &Path, catalogue: &Catalogue, reader: &Reader) -> Result<Inventory, Error> {
+/// If any packages or sources are `named`, only those are judged.
+pub fn read(
+    root: &Path,
+    named: &[Named],
+    catalogue: &Catalogue,
+    reader: &Reader,
+) -> Result<Inventory, Error> {
     let status = root.join(DATABASE).join("status");
     let text = lossy(&fs::read(&status).in_file(&status)?);
     let index = Index::new(&text);
-    let icds = icds::read(root, &root.join(DATABASE).join("info"), &index, catalogue);
+    let chosen = chosen(named, &index)?;
+    let mut icds = icds::read(root, &root.join(DATABASE).join("info"), &index, catalogue);
+    icds.retain(|it| {
+        chosen.is_empty() || it.owner.as_deref().is_some_and(|it| chosen.contains(it))
+    });
     let is_root = |name: &str| {
         catalogue.role_of(name).is_some_and(|role| role != Role::Toolchain)
             || icds.iter().any(|icd: &IcdFile| icd.owner.as_deref() == Some(name))
     };
     let GpuPackages { certain, possible } = GpuPackages::of(root, &index, catalogue);
-    let is_read = |name: &str| is_root(name) || certain.contains(name) || possible.contains(name);
+    let is_for_gpus = |name: &str| is_root(name) || certain.contains(name) || possible.contains(name);
+let is_read = |name: &str| if chosen.is_empty() { is_for_gpus(name) } else { chosen.contains(name) };
     let (base, packages): (Vec<_>, Vec<_>) = in_use(&index, is_read, catalogue)
         .in_file(&status)?
         .into_iter()
@@ -86,7 +98,7 @@ pub fn read(root: &Path, catalogue: &Catalogue, reader: &Reader) -> Result<Inven
             || certain.contains(name)
             || holders.contains(name)
             || (possible.contains(name) && (result.is_err() || uses_device_code()));
-        match is_subject {
+        match if chosen.is_empty() { is_subject } else { chosen.contains(name) } {
             true => inventory.add_subject(result),
             false => inventory.context.push(result.unwrap_or_else(|_| package.clone())),
         }
@@ -95,6 +107,26 @@ pub fn read(root: &Path, catalogue: &Catalogue, reader: &Reader) -> Result<Inven
         return Err(Error::new(status.display(), "nothing to audit: no GPU package is installed"));
     }
     Ok(Inventory { icds, machine: Some(machine::read(root, &index, catalogue)), ..inventory })
+}
+
+/// The installed packages that the names stand for. Each must stand for some.
+fn chosen<'a>(named: &[Named], index: &Index<'a>) -> Result<HashSet<&'a str>, Error> {
+    let mut all = HashSet::new();
+    for Named { name, is_source, .. } in named {
+        let is_it = |it: &&index::Entry| {
+            is_installed(it) && name == if *is_source { it.source() } else { it.name }
+        };
+        match Vec::from_iter(index.entries.iter().filter(is_it).map(|it| it.name)) {
+            names if names.is_empty() => {
+                return Err(Error::new(
+                    name,
+                    "no such file, and nothing of that name is installed",
+                ));
+            }
+            names => all.extend(names),
+        }
+    }
+    Ok(all)
 }
 
 fn is_installed(entry: &index::Entry) -> bool {
@@ -121,8 +153,12 @@ fn in_use(
     });
     let dependencies = |position: usize| {
         let entry = index.entries[position];
-        let names = entry.names_in(DEPENDS).filter(|_| !catalogue.is_base(entry.name));
-        names.flat_map(|name| index.positions(name)).copied().filter(is_installed).collect()
+        entry
+            .names_in(DEPENDS)
+            .flat_map(|name| index.positions(name))
+            .copied()
+            .filter(is_installed)
+            .collect()
     };
     let parse = |position: usize| {
         let stanza = index.entries[position].parse()?;

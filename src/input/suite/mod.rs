@@ -2,6 +2,7 @@
 
 mod apt;
 pub mod archive;
+mod built_for;
 mod contents;
 mod download;
 mod gpu_users;
@@ -170,7 +171,7 @@ impl<'a> Suites<'a> {
                     || (sweeps && candidates.include(entry, catalogue))
             };
             let mut names = related::to_upload(&indexes, uploaded);
-            names.extend(select::wanted_by(given, catalogue));
+            names.extend(select::wanted_by(given));
             for chosen in select::entries(&indexes, &self.layers, names, catalogue, is_judged) {
                 let layer = &self.layers[chosen.layer];
                 let (package, size) = chosen.parse(layer).map_err(|fault| {

@@ -6,6 +6,7 @@ use crate::formats::packaging::architecture::ALL;
 #[derive(Clone, Default)]
 pub struct Release {
     pub date: Option<String>,
+    pub architectures: Vec<String>,
     /// Each index with its SHA-256.
     indexes: Vec<(String, String)>,
 }
@@ -23,8 +24,15 @@ impl Release {
             let sum = words.next()?.to_owned();
             Some((words.next_back()?.to_owned(), sum))
         };
+        let field = |name| text.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
         Release {
-            date: text.lines().find_map(|line| Some(line.strip_prefix("Date:")?.trim().to_owned())),
+            date: field("Date:").map(str::to_owned),
+            architectures: field("Architectures:")
+                .unwrap_or_default()
+                .split_whitespace()
+                .filter(|it| *it != ALL)
+                .map(str::to_owned)
+                .collect(),
             indexes: sums.filter_map(index).collect(),
         }
     }

@@ -98,17 +98,13 @@ fn built<'a>(entry: &Entry<'a>) -> Built<'a> {
     Built { source: entry.source(), source_version: entry.source_version(), architecture }
 }
 
-/// What the given packages depend on, and the stack packages that their sources build with.
-pub fn wanted_by<'a>(given: &'a Inventory, catalogue: &Catalogue) -> impl Iterator<Item = &'a str> {
+/// What the given packages depend on, and what their sources build and build with.
+pub fn wanted_by(given: &Inventory) -> impl Iterator<Item = &str> {
     let packages =
         given.packages().chain(&given.baseline.packages).flat_map(|it| it.dependencies());
     let build_depends = given.sources.iter().flat_map(|tree| &tree.build_depends).map(|(_, it)| it);
-    let on_the_stack = build_depends
-        .filter(|it| it.alternatives.iter().any(|wanted| catalogue.is_in_stack(wanted.name())));
-    packages
-        .chain(on_the_stack)
-        .flat_map(|dependency| &dependency.alternatives)
-        .map(|wanted| wanted.name())
+    let built = given.sources.iter().flat_map(|tree| &tree.binaries).map(|it| it.name.as_str());
+    packages.chain(build_depends).flat_map(|it| &it.alternatives).map(|it| it.name()).chain(built)
 }
 
 impl Chosen<'_> {

@@ -29,7 +29,7 @@ pub fn by_rule(rules: &[Vec<Cluster>], report: &Report) -> Vec<Value> {
             level => level(first),
             harm => report.rules.iter().find(|rule| rule.id == first.rule).map(|rule| &rule.harm),
             fix => has_one_fix.then_some(&first.explanation.fix),
-            references => first.explanation.references,
+            references => wording::bug_reports(first),
             findings => Vec::from_iter(clusters.iter().map(|it| finding(it, !has_one_fix))),
         });
     }
@@ -52,25 +52,27 @@ fn finding(cluster: &Cluster, has_own_fix: bool) -> Value {
     let involves: BTreeSet<&String> = cluster.0.iter().flat_map(|it| &it.involves).collect();
     let versions: BTreeSet<&String> = cluster.0.iter().map(|it| &it.subject.version).collect();
     context! {
-            id => first.fingerprint,
-            count => cluster.0.len(),
-            package => first.package,
-            source => first.subject.source,
-            version => listed(versions),
-            architectures => cluster.architectures(),
-            novelty => wording::novelty(first),
-            message => first.message,
-            override_reason => first.override_reason.as_deref(),
-            involves => Vec::from_iter(involves.into_iter().filter(|it| **it != first.package)),
-            basis => wording::label_of_evidence(first),
-    output => run.map(|it| &it.output),
-    evidence,
-            paths,
-            fix => Vec::from_iter(has_own_fix.then_some(&first.explanation.fix)),
-            nmu => first.explanation.nmu,
-            confirm_lead => run.map_or(wording::CONFIRM_LEAD.to_owned(), |it| crate::report::runs::lead(&it.reproducer)),
-            confirm => Vec::from_iter(first.explanation.download.iter().chain(&first.explanation.confirm)),
-        }
+                id => first.fingerprint,
+                count => cluster.0.len(),
+                package => first.package,
+                source => first.subject.source,
+                version => listed(versions),
+                architectures => cluster.architectures(),
+                novelty => wording::novelty(first),
+                message => first.message,
+                override_reason => first.override_reason.as_deref(),
+                involves => Vec::from_iter(involves.into_iter().filter(|it| **it != first.package)),
+                basis => wording::label_of_evidence(first),
+        output => run.map(|it| &it.output),
+        evidence,
+                paths,
+                fix => Vec::from_iter(has_own_fix.then_some(&first.explanation.fix)),
+                override_lead => wording::OVERRIDE_LEAD,
+    override_line => wording::override_line(first),
+    nmu => first.explanation.nmu,
+                confirm_lead => run.map_or(wording::confirm_lead(first), |it| crate::report::runs::lead(&it.reproducer)),
+                confirm => Vec::from_iter(first.explanation.download.iter().chain(&first.explanation.confirm)),
+            }
 }
 
 /// Each reason once, with the rules that it held up and their architectures.

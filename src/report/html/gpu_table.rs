@@ -35,7 +35,9 @@ pub fn of(summary: &AuditSummary) -> Value {
     let mut columns = Vec::new();
     for (position, name) in gpus.iter().enumerate() {
         let has_code = judged.iter().any(|it| it.on_gpus[position].via.is_some());
-        columns.push(context! { name, has_code });
+        let cards =
+            joined(summary.cards.iter().filter(|(_, gpu)| *gpu == name).map(|(card, _)| card), ",");
+        columns.push(context! { name, has_code, cards });
     }
     let mut rows = Vec::new();
     for namesakes in judged.chunk_by(|one, other| one.name == other.name) {

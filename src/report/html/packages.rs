@@ -78,7 +78,10 @@ fn sections(package: &PackageSummary, gpus: &[String]) -> Vec<(String, Vec<Field
         ("Not read in full".to_owned(), vec![("Files", package.unread.clone())]),
         (
             "LLVM".to_owned(),
-            vec![("Pins", each(&package.pins)), ("Built with", line(&package.built_with))],
+            vec![
+                ("Tied to LLVM by", each(&package.pins)),
+                ("Built with", line(&package.built_with)),
+            ],
         ),
     ];
     for group in &package.targets {

@@ -24,6 +24,28 @@ const parts = all("[data-noun]").map(section => {
 }).filter(part => part.items.length > 0);
 
 const namesGpu = (word, name) => word.startsWith("gfx") && name.startsWith(word);
+const worksOn = (row, head) => row.cells[head.cellIndex].matches(".yes, .generic");
+// What tells a card from others, however its name is spelt.
+const model = name => name.toLowerCase().replace(/[^a-z0-9]/g, "").replace(/amd|radeon|instinct|graphics|tm|rx|aipro|pro/g, "");
+
+// The words of the filter. A card, a bare number or a name with settings becomes its processor.
+function typedWords() {
+  const processor = text => gpuHeads.find(head => head.dataset.cards.split(",").some(card => card && model(card) === model(text)));
+  const asGpu = word => {
+    const name = word.replace(/^(gfx)?(\w+)(:(xnack|sramecc)[+-])*$/, "gfx$2");
+    return gpuHeads.some(head => head.textContent === name) ? name : word;
+  };
+  const pieces = filter.value.toLowerCase().replace(/\b(step|level)\s*(\d+)/g, "$1:$2;").split(",");
+  return pieces.flatMap(piece => (processor(piece)?.textContent ?? piece).split(/\s+/)).filter(Boolean).map(asGpu);
+}
+
+// The start of a name stands for several GPUs, and each gets its own count.
+function gpuCount(gpuWords, working, rows) {
+  const heads = gpuHeads.filter(head => !head.hidden);
+  if (heads.length === gpuWords.length) return `${working.length} of ${rows.length} packages work on ${gpuWords.join(" and ")}`;
+  const each = heads.map(head => `${rows.filter(row => worksOn(row, head)).length} on ${head.textContent}`);
+  return `Of ${rows.length} packages, ${each.join(", ")} work`;
+}
 
 // Shows the columns of those GPUs, and first the rows that work on all of them. Gives those rows.
 function chooseGpus(gpuWords, items) {
@@ -35,7 +57,7 @@ function chooseGpus(gpuWords, items) {
   }
   const [table, heads, rows] = [document.querySelector("#gpu table"), gpuHeads.filter(isShown), items.map(it => it.element)];
   table.classList.toggle("in-words", heads.length <= MOST_GPUS_IN_WORDS);
-  const works = row => gpuWords.length > 0 && heads.every(head => row.cells[head.cellIndex].matches(".yes, .generic"));
+  const works = row => gpuWords.length > 0 && gpuWords.every(word => heads.some(head => namesGpu(word, head.textContent) && worksOn(row, head)));
   const ordered = [...rows.filter(works), ...rows.filter(row => !works(row))];
   if (ordered.some((row, index) => row !== table.tBodies[0].rows[index])) table.tBodies[0].append(...ordered);
   return rows.filter(works);
@@ -47,7 +69,7 @@ function hiddenLevels() {
 
 // Gives the first thing that matches.
 function apply() {
-  const typed = filter.value.toLowerCase().replace(/\b(step|level)\s*(\d+)/g, "$1:$2;").split(/\s+/).filter(Boolean);
+  const typed = typedWords();
   const gpuWords = typed.filter(word => gpuHeads.some(head => namesGpu(word, head.textContent)));
   const off = hiddenLevels();
   const counts = [];
@@ -72,7 +94,7 @@ function apply() {
     empty.textContent = byLevel > 0 ? `${byLevel} hidden by level.` : `No ${noun} matches the filter.`;
     const working = section.id === "gpu" && chooseGpus(gpuWords, items).filter(row => !row.hidden);
     if (working && gpuWords.length > 0 && shown > 0) {
-      counts.unshift(`${working.length} of ${shown} packages work on ${gpuWords.join(" and ")}`);
+      counts.unshift(gpuCount(gpuWords, working, items.map(it => it.element).filter(row => !row.hidden)));
       first = section.querySelector(".scroll");
     } else if (shown + byLevel > 0) {
       counts.push(`${shown} of ${total} ${noun}${total === 1 ? "" : "s"}${byLevel > 0 ? ` (${byLevel} hidden by level)` : ""}`);
@@ -83,7 +105,8 @@ function apply() {
   clear.hidden = !isFiltered;
   count.textContent = !isFiltered ? "" : counts.join(", ") || "Nothing matches.";
   document.documentElement.style.setProperty("--search-height", `${search.offsetHeight}px`);
-  return typed.length > 0 ? first : null;
+  const exact = typed.length === 1 && document.getElementById(`s-${typed[0]}`);
+  return typed.length > 0 ? exact || first : null;
 }
 
 function bringIntoView(element) {
@@ -139,10 +162,11 @@ function loadFromAddress() {
     apply();
     saveToAddress(location.hash);
     count.textContent = "The filter was cleared to show the link's target.";
-    target.scrollIntoView();
-    target.tabIndex = -1;
+        target.tabIndex = -1;
     target.focus({ preventScroll: true });
   }
+  // On a reload, the browser does not restore the position within a table that scrolls.
+  target.scrollIntoView();
 }
 
 async function copy(button) {

@@ -10,12 +10,16 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     summary: "a package that depends on the upload gets a fault by it",
     breaks: "breaks its reverse dependencies",
-    checks: "Any other rule finds a fault in a package of another source that depends on the upload, at any depth or by a `[[dlopen]]` of the policy, and \
-        does not find it with the baseline. It has that rule's level, and is a warning where the upload's Breaks covers \
-        that package. A package that the upload drops stays while something needs it, and is judged too. Its users get a warning \
-        with their `nmu` lines if it has a successor, and otherwise an error. \
-        It also fires for a build dependency that autobuilders can no longer meet, and if one of the inputs still calls \
-        an unversioned symbol that the upload lost.",
+    levels: "error or warning",
+    checks: "A package of another source has a fault with the upload that it does not have without. The \
+        finding has the level of that fault. Users count at any depth, and so do build dependencies \
+        and libraries that are loaded with dlopen.",
+    exceptions: "It is a warning if the upload's Breaks covers that package.\n\
+        A package that the upload drops stays while something needs it, and is judged too.\n\
+        The users of a dropped package get a warning with their `nmu` lines if it has a successor, and \
+        otherwise an error.\n\
+        A lost symbol without a version counts for the packages that you give, and for those that depend on \
+        its library.",
     harm: "Those packages fail to start, install or build once the upload is in the archive.",
     seen: "Seen to fail under ld.so, on generated libraries, and with experimental's comgr in sid.",
     fix: "Restore what was lost, or add Breaks and have those packages rebuilt.",

@@ -66,6 +66,24 @@ impl Deb {
         self
     }
 
+    /// With an entry for each directory, as dpkg needs them.
+    pub fn installable(mut self) -> Self {
+        let parents = |path: &[u8]| {
+            Vec::from_iter(
+                (0..path.len()).filter(|&it| path[it] == b'/').map(|it| path[..=it].to_vec()),
+            )
+        };
+        let directories = std::collections::BTreeSet::from_iter(
+            self.entries.iter().flat_map(|(path, ..)| parents(path)),
+        );
+        self.entries.splice(
+            0..0,
+            directories.into_iter().map(|it| (it, EntryType::Directory, b".".to_vec())),
+        );
+        self.field("Maintainer", "Example Team <team@example.org>")
+            .field("Description", "a miniature")
+    }
+
     pub fn without(mut self, part_of_path: &str) -> Self {
         self.entries.retain(|(path, ..)| !String::from_utf8_lossy(path).contains(part_of_path));
         self
@@ -107,6 +125,9 @@ impl Deb {
             let mut header = Header::new_gnu();
             header.set_entry_type(*kind);
             header.set_mode(self.mode);
+            header.set_uid(0);
+            header.set_gid(0);
+            header.set_mtime(0);
             let data = if kind.is_file() { content.as_slice() } else { &[] };
             header.set_size(data.len() as u64);
             if !kind.is_file() {

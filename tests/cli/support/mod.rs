@@ -6,6 +6,7 @@ mod deb;
 mod outcome;
 pub mod repository;
 pub mod rocm;
+pub mod runnable;
 mod sandbox;
 pub mod stack;
 

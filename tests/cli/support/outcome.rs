@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::Sandbox;
 
-static PROGRESS: LazyLock<regex::Regex> =
-    LazyLock::new(|| regex::Regex::new(r"(?m)^[A-Z]\w+ing .*(\.\.\.| left)\n").unwrap());
+static PROGRESS: LazyLock<regex::Regex> = LazyLock::new(|| {
+    regex::Regex::new(r"(?m)^[A-Z]\w+ing .*(\.\.\.| left| of [\d.]+( [kMG]B)?)\n").unwrap()
+});
 
 #[derive(Debug)]
 pub struct Outcome {
