@@ -165,7 +165,8 @@ pub struct Inputs {
     /// A .deb, .ddeb, .udeb, .changes, .dsc, .buildinfo, build log, source tree, directory, JSON from inspect, or a file of code
     ///
     /// With --suite, also NAME[/SUITE] for a package of the archive, and src:NAME[/SUITE] for those of
-    /// a source. With --installed, NAME and src:NAME choose among the installed packages. With no INPUT inside a source tree, it takes that tree and its newest build.
+    /// a source. With --installed, NAME and src:NAME choose among the installed packages.
+    /// With no INPUT inside a source tree, it takes that tree and its newest build.
     #[arg(value_name = "INPUT")]
     pub paths: Vec<PathBuf>,
     /// Read what dpkg has installed

@@ -18,16 +18,28 @@ pub fn script(shell: Shell, policy: &Policy) -> String {
     let mut command = command.mut_subcommands(|it| it.mut_args(|it| with_offers(it, policy)));
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, name, &mut script);
-    lossy(&script).replace(" ocl_audit\n", " ocl-audit\n")
+    let mut script = lossy(&script).replace(" ocl_audit\n", " ocl-audit\n");
+    // The generator for fish offers values only for options.
+    if shell == Shell::Fish {
+        script += &format!(
+            "complete -c {name} -n '__fish_seen_subcommand_from explain' -f -a '{}'\n",
+            explainable(policy).join(" ")
+        );
+    }
+    script
+}
+
+fn explainable(policy: &Policy) -> Vec<&str> {
+    rules::all(policy)
+        .iter()
+        .map(|it| it.id)
+        .chain(policy.causes.iter().map(|it| it.id.as_str()))
+        .collect()
 }
 
 fn with_offers(argument: Arg, policy: &Policy) -> Arg {
     let offers: Vec<&str> = match argument.get_id().as_str() {
-        "rule" => rules::all(policy)
-            .iter()
-            .map(|it| it.id)
-            .chain(policy.causes.iter().map(|it| it.id.as_str()))
-            .collect(),
+        "rule" => explainable(policy),
         "suite" | "upgrade_from" => SUITES.iter().copied().chain(["auto"]).collect(),
         "probe" => policy.probe_ids().collect(),
         "compiler" => policy.compilers.iter().map(|it| it.id.as_str()).collect(),

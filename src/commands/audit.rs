@@ -11,6 +11,7 @@ use crate::engine::{self, Judgement, Probing, Report, Settings};
 use crate::error::Error;
 use crate::facts::{Inventory, SuiteRead};
 use crate::formats::Major;
+use crate::formats::packaging::architecture::ALL;
 use crate::input::{self, Gathered, Reader, Selection, SuiteChoice, Suites};
 use crate::phrases::listed;
 use crate::policy::overrides::{self, Override};
@@ -142,6 +143,9 @@ impl Audit {
         for archive in archives.iter().filter(|_| installed.is_none()) {
             runner.sandbox(&archive.architecture).map_err(refusal)?;
         }
+        if installed.is_some_and(|it| it != Path::new("/")) {
+            runner.sandbox(ALL).map_err(refusal)?;
+        }
         Ok(Probing { runner, archives, installed, only: &self.probes })
     }
 
@@ -226,8 +230,15 @@ impl Audit {
     fn refuse_empty(&self, inventory: &mut Inventory) {
         if inventory.errors.is_empty() {
             inventory.errors.push(match self.selection.inputs.first() {
-                Some(input) => Error::new(input.display(), "nothing to audit: give packages, a source tree or a build log with it"),
-                None => Error::new(".", "nothing to audit: this is no source tree; give an INPUT, --suite or --installed"),
+                Some(input) => Error::new(
+                    input.display(),
+                    "nothing to audit: give packages, a source tree or a build log with it",
+                ),
+                None => Error::new(
+                    ".",
+                    "nothing to audit: this is no source tree; give an INPUT, --suite or \
+                     --installed",
+                ),
             });
         }
     }

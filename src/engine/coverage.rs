@@ -96,7 +96,8 @@ fn mark_missing_logs(stack: &Stack, inventory: &Inventory, output: &mut Outcome)
         let package = &member.package;
         let has_log = inventory.logs.iter().any(|log| is_log_of(log, package, inventory));
         if !has_log && stack.ledger.unrecorded(|| !member.device_code().is_empty()) {
-            let reason = "no build log; debuild, sbuild and pdebuild leave one, or give the output of dpkg-buildpackage as a .build file";
+            let reason = "no build log; debuild, sbuild and pdebuild leave one, or give the \
+                          output of dpkg-buildpackage as a .build file";
             let build = PackageRef::of_source(
                 &package.source,
                 &package.source_version,

@@ -21,7 +21,8 @@ use crate::formats::packaging::relations::without_epoch;
 use crate::formats::packaging::upload;
 use crate::saved;
 
-const NOTHING_IN_DIRECTORY: &str = "nothing to audit: no binary package, build log or debian/control is directly in this directory";
+const NOTHING_IN_DIRECTORY: &str = "nothing to audit: no binary package, build log or \
+                                    debian/control is directly in this directory";
 
 /// Reads the small inputs at once, and lists the packages so that they can be read together.
 #[derive(Default)]
@@ -202,7 +203,8 @@ impl Collector {
                     && log.content.compile_lines + log.content.announced_steps == 0
                 {
                     return foreign(
-                        "not a package, .changes, .dsc, .buildinfo, saved JSON or file of code, and no build log with compile lines",
+                        "not a package, .changes, .dsc, .buildinfo, saved JSON or file of code, \
+                         and no build log with compile lines",
                     );
                 }
                 self.inventory.logs.push(log);

@@ -26,26 +26,35 @@ Files are recognised by their content, whatever their names.
 | --- | --- |
 | Device code | LLVM bitcode, SPIR-V, AMD code objects, PTX, NVIDIA cubins, Intel GPU binaries |
 | Host code | ELF, with its symbols and the device code in its sections and data |
-| Containers | ar, tar, zip, gzip, xz, bzip2, zstd, lz4, clang offload bundles (plain and compressed), LLVM offload binaries, NVIDIA fat binaries |
-| Text that names files | .icd, ld.so.conf.d, CMake and pkg-config files, the includes of headers, scripts in bin, sbin and libexec, conffiles and diversions, `update-alternatives` in postinst, and an `echo` there that writes an .icd or ld.so.conf.d file |
+| Containers | ar, tar, zip, gzip, xz, bzip2, zstd, lz4, clang offload bundles (plain and \
+                                   compressed), LLVM offload binaries, NVIDIA fat binaries |
+| Text that names files | .icd, ld.so.conf.d, CMake and pkg-config files, the includes of headers, \
+                                   scripts in bin, sbin and libexec, conffiles and diversions, \
+                                   `update-alternatives` in postinst, and an `echo` there that \
+                                   writes an .icd or ld.so.conf.d file |
 
 Containers may be nested. Every other file, and a module's constants, is searched for device code,
-plain or compressed. Bitcode is tested from LLVM 6 to 23. Unknown blocks, records and attribute kinds
-of a later LLVM are passed over. Text that only quotes device code, as a manual does, is not taken for it.
+plain or compressed. Bitcode is tested from LLVM 6 to 23. Unknown blocks, records and attribute \
+                                   kinds
+of a later LLVM are passed over. Text that only quotes device code, as a manual does, is not taken \
+                                   for it.
 
 ## What is unchecked
 
 Something that may hold device code and cannot be read is named as unchecked, with its place: a
 damaged container, an unknown version or compression method, 7z, lzip, RAR, squashfs, cpio, textual
-IR, AMD assembly, the LTO entries of NVIDIA's fat binaries, and whatever passes a limit inside a file.
+IR, AMD assembly, the LTO entries of NVIDIA's fat binaries, and whatever passes a limit inside a \
+                                   file.
 
 ## What is not read
 
 - The bodies of functions in bitcode, and the instructions of code objects. Damage inside one goes
   unnoticed, though the compressor's checksum still covers every byte.
 - What CMake files and scripts do under a condition, or with a name that they compute.
-- The rest of a CMake file after a `return()` under a condition, or after a call of its own macro or
-  function. Nor is a package that it finds by `NAMES` or `CONFIGS`, or a variable that another command
+- The rest of a CMake file after a `return()` under a condition, or after a call of its own macro \
+                                   or
+  function. Nor is a package that it finds by `NAMES` or `CONFIGS`, or a variable that another \
+                                   command
   may have changed, such as `string(APPEND)`. So a package may need more than a finding names.
 - Unversioned symbols without a baseline, since a plugin may take them from its host.
 - A suite's libraries outside the GPU packages. One that is named for a soname is taken to have it.

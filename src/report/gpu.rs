@@ -14,8 +14,10 @@ use crate::summary::{LackKind, Verdict};
 
 const SHOWN_NAMES: usize = 4;
 const ABSENT: &str = "-";
-pub const MEANING: &str = "A package works if it has code for the GPU, exact or generic, its data covers \
-    the GPU, it can be installed and loaded, and the same holds for every library that it needs. This is read from the files; nothing was run.";
+pub const MEANING: &str = "A package works if it has code for the GPU, exact or generic, its data \
+                           covers the GPU, it can be installed and loaded, and the same holds for \
+                           every library that it needs. This is read from the files; nothing was \
+                           run.";
 
 /// The packages of one name, soname aside, with a cell for each origin.
 struct Row<'a> {

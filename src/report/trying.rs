@@ -52,7 +52,10 @@ fn as_table(trials: &Trials, style: Style) -> String {
     write_details(&mut page, trials);
     if trials.cells.iter().any(Cell::has_failed) {
         page.gap();
-        page.paragraph("For a bug report, add --format markdown or --format bts. --reproducer DIR writes a script that repeats each failure.");
+        page.paragraph(
+            "For a bug report, add --format markdown or --format bts. --reproducer DIR writes a \
+             script that repeats each failure.",
+        );
     }
     page.finish()
 }
@@ -239,7 +242,12 @@ fn write_explanation(page: &mut Page, explanation: &Explanation, cell: &Cell) {
     };
     page.heading(&format!("Culprit for {}: {names}", place(cell)), None);
     if !culprits.is_empty() {
-        page.indented(&format!("It fails once {passes_in} has these source packages of {}, with what they need. Finding them took {}.", cell.suite, counted(*trials, "further trial")));
+        page.indented(&format!(
+            "It fails once {passes_in} has these source packages of {}, with what they need. \
+             Finding them took {}.",
+            cell.suite,
+            counted(*trials, "further trial")
+        ));
     }
     for it in culprits {
         let old =

@@ -30,6 +30,9 @@ pub const RULE: Rule = Rule {
     ..DEFAULTS
 };
 
+const FIX_FOR_LIBRARIES: &str =
+    "See that Depends still has `${shlibs:Depends}`, and restore the rest in debian/control.";
+
 /// OCaml and Haskell put a checksum of a library's interface into the name that it provides.
 static ABI_CHECKSUM: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(-ocaml|-dev|^ocaml)(-[\d.]+)?-[0-9a-z]{5}$").expect("a valid pattern")
@@ -79,13 +82,16 @@ fn check<'a>(
     let unknown = BTreeSet::from_iter(unknown.map(Member::name));
     let faults = lost.into_iter().map(|it| (Fault::of(it.thing()), it));
     output.report(Topic::about(new).key(stem(new.name())), faults, move |lost| {
-        let (mut lists, former) = (Lists::default(), abridged(lost.iter().map(Lost::former_phrase), 4));
-let is_library = |it: &Lost| matches!(it, Lost::Dependency(it) if new.known_contents().binaries.iter().flat_map(|it| &it.elf.needed).any(|soname| is_named_for(it.alternatives[0].name(), soname)));
-Wording::new(format!("{} {}", new.name(), in_words(lost, &mut lists)))
-.formerly(format!("{} lost {former}", new.name()))
-.fix(lost.iter().any(is_library).then(|| "See that Depends still has `${shlibs:Depends}`, and restore the rest in debian/control.".to_owned()))
-.evidence(lost.iter().map(|it| format!("{} has `{}`", old.package.version, it.relation())))
-.evidence((!unknown.is_empty()).then(|| {
+        let (mut lists, former) =
+            (Lists::default(), abridged(lost.iter().map(Lost::former_phrase), 4));
+        let has_library = lost.iter().any(|it| it.is_linked_by(new));
+        Wording::new(format!("{} {}", new.name(), in_words(lost, &mut lists)))
+            .formerly(format!("{} lost {former}", new.name()))
+            .fix(has_library.then(|| FIX_FOR_LIBRARIES.to_owned()))
+            .evidence(
+                lost.iter().map(|it| format!("{} has `{}`", old.package.version, it.relation())),
+            )
+            .evidence((!unknown.is_empty()).then(|| {
                 format!("the dependencies of {} are not known", lists.abridged(&unknown, 3))
             }))
             .lists(lists)
@@ -121,6 +127,12 @@ impl Lost<'_> {
             Lost::Bound(it) => Thing::Dependency(it.to_string()),
             Lost::Provides(name) => Thing::Field(format!("Provides: {name}")),
         }
+    }
+
+    fn is_linked_by(&self, member: &Member) -> bool {
+        let Lost::Dependency(dependency) = self else { return false };
+        let mut needed = member.known_contents().binaries.iter().flat_map(|it| &it.elf.needed);
+        needed.any(|soname| is_named_for(dependency.alternatives[0].name(), soname))
     }
 
     fn relation(&self) -> String {

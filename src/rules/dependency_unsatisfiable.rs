@@ -332,11 +332,14 @@ fn report_unmet<'a>(world: &World<'a>, topic: Topic, all: Vec<Unmet<'a>>, output
         let llvm = lacking.ok().map(|major| (major, listed(&*majors)));
         let own = topic.clone().key(stem(group[0].alternatives[0].name()));
         output.report(own, group.into_iter().map(|it| (fault(&it), it)), move |unmet| {
-let wording = word(&package, unmet, &suites);
-let Some((major, others)) = &llvm else { return wording };
-let fix = format!("The suite has LLVM {others}. Build with one of those, or upload LLVM {major} there first.");
-wording.breaks(format!("needs LLVM {major}, which is not available")).fix(fix)
-});
+            let wording = word(&package, unmet, &suites);
+            let Some((major, others)) = &llvm else { return wording };
+            let fix = format!(
+                "The suite has LLVM {others}. Build with one of those, or upload LLVM {major} \
+                 there first."
+            );
+            wording.breaks(format!("needs LLVM {major}, which is not available")).fix(fix)
+        });
     }
 }
 

@@ -131,13 +131,21 @@ fn check_machine<'a>(
     });
 
     let faults = paths.map(|(_, now)| (Fault::of_file(now).severity(Some(Severity::Error)), now));
-    output.report(Topic::about(new).key(format!("{} machine", stem(new.name()))), faults, move |paths| {
-    let (name, architecture) = (new.name(), &new.package.architecture);
-    let fix = "Correct the Architecture field, or build with the compiler for the host architecture.";
-    Wording::new(format!("{name} now ships ELF files that do not fit `Architecture: {architecture}`"))
-        .fix(fix.to_owned()).text(file_name(paths[0]))
-        .confirmed_by("dpkg-deb -f {deb} Architecture\nreadelf -h {file} | grep Machine")
-});
+    output.report(
+        Topic::about(new).key(format!("{} machine", stem(new.name()))),
+        faults,
+        move |paths| {
+            let (name, architecture) = (new.name(), &new.package.architecture);
+            let fix = "Correct the Architecture field, or build with the compiler for the host \
+                       architecture.";
+            Wording::new(format!(
+                "{name} now ships ELF files that do not fit `Architecture: {architecture}`"
+            ))
+            .fix(fix.to_owned())
+            .text(file_name(paths[0]))
+            .confirmed_by("dpkg-deb -f {deb} Architecture\nreadelf -h {file} | grep Machine")
+        },
+    );
 }
 
 fn state(flaw: Flaw) -> &'static str {

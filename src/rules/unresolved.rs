@@ -145,21 +145,30 @@ pub fn advice<'c, 'a: 'c>(causes: impl IntoIterator<Item = &'c Cause<'a>>) -> Op
                 None
             }
             Cause::OffSearchPath(file) => Some(format!(
-                "Install the library under its soname where ld.so looks, or make its user search /{}.",
+                "Install the library under its soname where ld.so looks, or make its user search \
+                 /{}.",
                 directory(file.path)
             )),
             Cause::OtherSoname(member, soname) => Some(format!(
-                "Rebuild against {soname}. If the soname changed while {} kept its name, rename that package.",
+                "Rebuild against {soname}. If the soname changed while {} kept its name, rename \
+                 that package.",
                 member.name()
             )),
             Cause::NotLinked(soname) => Some(format!("Link it with {soname} again.")),
-Cause::NotLoadable(file) => Some(format!("Find out why the build of {} made such a file.", file.member.name())),
-            Cause::BrokenLink(file) => Some(format!("Fix the link /{} in {}.", file.path, file.member.name())),
+            Cause::NotLoadable(file) => {
+                Some(format!("Find out why the build of {} made such a file.", file.member.name()))
+            }
+            Cause::BrokenLink(file) => {
+                Some(format!("Fix the link /{} in {}.", file.path, file.member.name()))
+            }
             Cause::OldLibrary(file) => Some(format!(
                 "Depend on a version of {} that has these symbols, or rebuild against this one.",
                 file.member.name()
             )),
-            Cause::OffCmakePath(file) => Some(format!("Install /{} where find_package looks, or give its place as a hint.", file.path)),
+            Cause::OffCmakePath(file) => Some(format!(
+                "Install /{} where find_package looks, or give its place as a hint.",
+                file.path
+            )),
             Cause::LinkLoop | Cause::NotShipped(_) | Cause::Lost(_) => {
                 is_anything_unshipped = true;
                 None
@@ -172,7 +181,8 @@ Cause::NotLoadable(file) => Some(format!("Find out why the build of {} made such
     }
     if !loaded.is_empty() {
         advice.push(format!(
-            "Add {} to Depends by hand, since dh_shlibdeps does not see a library that is loaded with dlopen.",
+            "Add {} to Depends by hand, since dh_shlibdeps does not see a library that is loaded \
+             with dlopen.",
             listed(loaded)
         ));
     }

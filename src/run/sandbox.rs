@@ -202,7 +202,10 @@ fn add_script(command: &mut Command, call: &Call) {
 
 fn mounts(view: View, call: &Call) -> Result<Vec<OsString>, String> {
     let mut words = Vec::<OsString>::new();
-    let bind = |how: &str, from: &Path, to: &str| [how.into(), from.into(), to.into()];
+    // bubblewrap starts in another directory.
+    let bind = |how: &str, from: &Path, to: &str| {
+        [how.into(), std::path::absolute(from).unwrap_or_default().into(), to.into()]
+    };
     match view {
         View::HostTools => {
             let system = ["/usr", "/bin", "/sbin", "/lib", "/lib64"];

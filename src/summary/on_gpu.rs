@@ -13,6 +13,7 @@ pub struct Verdict {
     /// How many further packages lack something, if `lacking` was cut short.
     #[serde(skip)]
     pub further: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub further_names: Vec<String>,
     /// What was not read.
     pub unknown: Vec<String>,

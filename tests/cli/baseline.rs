@@ -40,7 +40,7 @@ fn an_upload_that_loses_nothing_passes_and_says_so() {
     let report = sandbox.run("check new --baseline old");
     report.says("No change of LLVM, flags, GPUs, sonames, relations or files in 1 package.");
     assert!(
-        report.stdout.starts_with("0 errors, 0 warnings") && !report.stdout.contains("Declared"),
+        report.stdout.starts_with("PASS: no error") && !report.stdout.contains("Declared"),
         "{report:?}"
     );
     sandbox.run("check new --baseline old --verbose").says("Declared");
@@ -167,8 +167,8 @@ fn a_lost_dependency_or_bound_counts_unless_a_rebuild_explains_it() {
         let new = if new.is_empty() { plain("1.0-2") } else { plain("1.0-2").depends(new) };
         check_upload(&[plain("1.0-1").depends(old)], &[new], &archive)
     };
-    from("data", "").fires(RULE, "warning").says("libapi1 lost its dependency on data");
-    from("data (>= 1)", "data").fires(RULE, "warning").says("the bound in `data (>= 1)`");
+    from("data", "").fires(RULE, "warning").says("libapi1 no longer depends on data");
+    from("data (>= 1)", "data").fires(RULE, "warning").says("now accepts other versions of data");
     from("data, front", "front").passes();
     from("data (>= 0.5)", "data (>= 1)").passes();
     from("tool-19", "tool-21").passes();

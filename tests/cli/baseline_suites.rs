@@ -35,7 +35,7 @@ fn a_dependency_is_unmet_if_breaks_excludes_it_or_the_upload_cannot_bring_it() {
     sandbox.add("together", &[new("base").field("Breaks", "base (<< 1)")]);
     check("together").passes();
     sandbox.add("later", &[new("base (>= 2)")]);
-    check("later").fires(RULE, "error").says("depends on another version of base");
+    check("later").fires(RULE, "error").says("needs base (>= 2); demo has 1.0-1");
 
     sandbox.add("typo", &[new("api-dat (= 1.0-2)"), data.version("1.0-2")]);
     let files = ["libapi1_1.0-2_amd64.deb", "api-data_1.0-2_all.deb"];

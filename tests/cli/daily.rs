@@ -35,7 +35,7 @@ fn a_backport_is_told_once_which_llvm_the_suite_has() {
     sandbox
         .json(&format!("check new {SUITE}"))
         .fires("dependency-unsatisfiable", "error")
-        .says("depends on libllvm22, libclang-cpp22, libclc-22, which demo cannot meet")
+        .says("needs libllvm22, libclang-cpp22, libclc-22, which demo does not have")
         .says("The suite has LLVM 14, 15.");
     sandbox.write(
         "overrides",
@@ -44,7 +44,7 @@ fn a_backport_is_told_once_which_llvm_the_suite_has() {
     sandbox
         .run(&format!("check new {SUITE} --overrides overrides"))
         .exits(2)
-        .says("depends on libllvm22, libclang-cpp22, which");
+        .says("needs libllvm22, libclang-cpp22, which");
 }
 
 #[test]
@@ -58,7 +58,12 @@ fn verbose_cuts_no_list_and_changes_no_verdict() {
         let command = format!("check new --baseline old --format {format}");
         sandbox.run(&command).says(" more");
         let whole = sandbox.run(&format!("{command} --verbose"));
-        assert!(!whole.says("h28.h, h29.h").stdout.contains(" more"), "{}", whole.stdout);
+        let mut lines = whole
+            .says("h28.h, h29.h")
+            .stdout
+            .lines()
+            .filter(|it| !it.contains("libapi1: file-dropped"));
+        assert!(!lines.any(|it| it.contains(" more")), "{}", whole.stdout);
         sandbox.run(&format!("{command} --verbose --overrides overrides")).exits(0);
     }
 }

@@ -154,7 +154,8 @@ fn an_override_with_the_former_message_of_a_known_issue_still_matches() {
 #[test]
 fn a_policy_may_still_name_former_messages() {
     let sandbox = Sandbox::with(&[hardened_libclc()]);
-    let rule = "id = 'site'\nseverity = 'error'\nsummary = 'now'\nformer_messages = ['once']\nselect = { package = 'libclc-14' }";
+    let rule = "id = 'site'\nseverity = 'error'\nsummary = 'now'\nformer_messages = \
+                ['once']\nselect = { package = 'libclc-14' }";
     sandbox
         .write("site.toml", format!("[[rule]]\n{rule}\n"))
         .write("overrides", "# why\nsite once\n");

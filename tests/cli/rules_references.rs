@@ -22,7 +22,7 @@ fn any_gpu_package_must_pull_in_its_libraries_and_is_told_where_they_are() {
     let user = library(gpu("libgpu1"), "libgpu.so.1", "needs-hip");
     check(&[user.clone(), hip(5, "hip")])
         .fires("library-unresolved", "error")
-        .says("Add libamdhip64-5 to Depends.");
+        .says("Let `${shlibs:Depends}` bring libamdhip64-5");
     check(&[user.depends("libamdhip64-5"), hip(5, "hip")]).passes();
     check(&[library(Deb::new("libplain1", "amd64"), "libdriver.so.1", "needs-helper")]).passes();
 }

@@ -57,7 +57,7 @@ fn neither_a_probe_nor_a_maintainer_script_reaches_the_users_network_files_or_en
     let script = format!(
         "({attempts}) >/tmp/seen; touch /usr/written && exit 1; ! grep . /tmp/seen && grep -x '' /seen && ! grep . /seen"
     );
-    let subject = tool("1-1", &script).postinst(&format!("#!/bin/sh\n({attempts}) >/seen\n"));
+    let subject = tool("1-1", &script).postinst(&format!("#!/bin/sh\n({attempts}) >/seen; true\n"));
     sandbox.write("private", "a file");
     Outcome::of(command(&sandbox, &[subject]).env("PRIVATE", "a variable")).passes_every_probe();
     assert!(server.accept().is_err() && !sandbox.path("written").exists());

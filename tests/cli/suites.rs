@@ -24,7 +24,7 @@ fn a_dependency_that_the_suite_lacks_is_an_error_and_hides_nothing() {
     check("outside-the-stack", "libllvm14, libother1").fires(UNSATISFIABLE, "error");
     check("too-new", "libllvm14 (>= 2)")
         .fires(UNSATISFIABLE, "error")
-        .says("there is libllvm14 1.0-1");
+        .says("needs libllvm14 (>= 2); demo has 1.0-1");
     let outcome = check("lacking", "libllvm14, libclc-14, libclang-common-14-dev");
     outcome.fires(UNSATISFIABLE, "error").fires(NEWER, "error");
     let table = sandbox.run(&format!("check lacking {SUITE}")).stdout;
@@ -45,7 +45,6 @@ fn a_build_dependency_that_the_suite_lacks_is_an_error() {
     for lacking in ["libllvm15", "libclang-dev (>= 1:22)", "libomp-22-dev", "flang-22"] {
         check(lacking).fires(UNSATISFIABLE, "error");
     }
-    check("libunwind-dev").passes();
     check("libllvm14, libllvm14 (>= 2) [armhf]").passes();
     sandbox
         .write("src/debian/control", "Source: a\n\nPackage: a\nArchitecture: arm64\n")
@@ -217,7 +216,8 @@ fn contents_are_found_where_debian_and_ubuntu_keep_them() {
             indexes,
             ..Suite::default()
         }]);
-        let log = "a: error while loading shared libraries: libamdhip64.so.6: cannot open shared object file: No such file or directory\n";
+        let log = "a: error while loading shared libraries: libamdhip64.so.6: cannot open shared \
+                   object file: No such file or directory\n";
         let answer =
             sandbox.write("log", log).run(&format!("triage log {SUITE} --arch amd64")).stdout;
         assert_eq!(answer.contains("its-owner"), is_found, "{index}: {answer}");

@@ -55,7 +55,8 @@ fn the_override_that_a_finding_offers_accepts_it() {
         .run("check new --baseline old --fail-on warning --overrides overrides")
         .exits(0)
         .says("2 overridden");
-    let stored = "# Intended\nlibfft0: field-dropped\n# Intended\nlibfft0: dependency-dropped libfft0 lost its dependency on a, its*\n";
+    let stored = "# Intended\nlibfft0: field-dropped\n# Intended\nlibfft0: dependency-dropped \
+                  libfft0 lost its dependency on a, its*\n";
     sandbox
         .write("overrides", stored)
         .run("check new --baseline old --fail-on warning --overrides overrides")

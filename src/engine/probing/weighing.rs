@@ -115,11 +115,12 @@ impl Weighed {
                 return self.not_tried = self.not_tried.take().or(Some(reason.clone()));
             }
             // The package itself is gone by the time that another's trigger runs.
-(_, _, Some(package)) if matches!(case.kind, Kind::Remove) => {
-self.passes += 1;
-return self.remark = Some(format!("it is removed, and then a trigger of {package} fails"));
-}
-(_, _, Some(package)) => {
+            (_, _, Some(package)) if matches!(case.kind, Kind::Remove) => {
+                self.passes += 1;
+                return self.remark =
+                    Some(format!("it is removed, and then a trigger of {package} fails"));
+            }
+            (_, _, Some(package)) => {
                 return self.not_tried = self
                     .not_tried
                     .take()

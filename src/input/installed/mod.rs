@@ -60,8 +60,10 @@ pub fn read(
             || icds.iter().any(|icd: &IcdFile| icd.owner.as_deref() == Some(name))
     };
     let GpuPackages { certain, possible } = GpuPackages::of(root, &index, catalogue);
-    let is_for_gpus = |name: &str| is_root(name) || certain.contains(name) || possible.contains(name);
-let is_read = |name: &str| if chosen.is_empty() { is_for_gpus(name) } else { chosen.contains(name) };
+    let is_for_gpus =
+        |name: &str| is_root(name) || certain.contains(name) || possible.contains(name);
+    let is_read =
+        |name: &str| if chosen.is_empty() { is_for_gpus(name) } else { chosen.contains(name) };
     let (base, packages): (Vec<_>, Vec<_>) = in_use(&index, is_read, catalogue)
         .in_file(&status)?
         .into_iter()

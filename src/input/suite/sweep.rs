@@ -100,7 +100,8 @@ impl Candidates {
             (true, "names LLVM in Built-Using"),
             (
                 self.has_sources,
-                "has machine code or is a -dev package, and is built with LLVM's headers, a GPU compiler or device libraries",
+                "has machine code or is a -dev package, and is built with LLVM's headers, a GPU \
+                 compiler or device libraries",
             ),
             (
                 self.has_contents,

@@ -131,13 +131,25 @@ impl Dropped<'_> {
         let unmet = format!("{own} no longer meets {relations}, which breaks {users}");
         let unbuilt = format!("{old} is no longer built, which breaks {users}");
         let mut wording = match self.successor.map(Member::name) {
-            Some(new) if self.is_library => Wording::new(format!("{new} replaces {old}, so {users} must be rebuilt"))
-                .fix("Ask the release team for a transition. These lines request the rebuilds.".to_owned()),
+            Some(new) if self.is_library => {
+                Wording::new(format!("{new} replaces {old}, so {users} must be rebuilt")).fix(
+                    "Ask the release team for a transition. These lines request the rebuilds."
+                        .to_owned(),
+                )
+            }
             Some(new) => Wording::new(format!("{new} replaces {old}, so {users} must be changed"))
-                .fix(format!("Ask their maintainers to move to {new}. {old} stays in the archive until they have.")),
-            None if self.pair.keeps_its_name() => Wording::new(&unmet)
-                .fix("Keep or provide that version until those sources have changed their Build-Depends.".to_owned()),
-            None => Wording::new(&unbuilt).fix(format!("Keep or provide {old} until nothing depends or build-depends on it.")),
+                .fix(format!(
+                    "Ask their maintainers to move to {new}. {old} stays in the archive until \
+                     they have."
+                )),
+            None if self.pair.keeps_its_name() => Wording::new(&unmet).fix(
+                "Keep or provide that version until those sources have changed their \
+                 Build-Depends."
+                    .to_owned(),
+            ),
+            None => Wording::new(&unbuilt).fix(format!(
+                "Keep or provide {old} until nothing depends or build-depends on it."
+            )),
         };
         if let Some(new) = self.successor.filter(|_| self.is_library) {
             wording.nmu.extend(BTreeSet::from_iter(all.iter().filter_map(|it| it.nmu(new.name()))));

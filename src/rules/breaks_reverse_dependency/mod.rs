@@ -97,15 +97,29 @@ impl Loss<'_> {
     /// `breaks` is the relation that keeps the users out.
     fn advice(self, old: &str, breaks: &str) -> String {
         match self {
-            Loss::Soname => format!("Restore the soname, or rename {old} for the new one and ask the release team for a transition."),
-            Loss::Symbol => format!("Restore the symbols, or change the soname and the package's name. For a private symbol, add \
-                `Breaks: {breaks}` and have those rebuilt."),
-            Loss::Call => "Export the symbols again, or change the files that call them.".to_owned(),
-            Loss::File => format!("Ship it again, or add `Breaks: {breaks}` and have those packages adapted."),
-            Loss::Gpu => "Build for those GPUs again, or have those packages rebuilt without them.".to_owned(),
-            Loss::Relation | Loss::Excluded => "Keep or provide that package, or have those packages rebuilt or changed with this upload.".to_owned(),
-            Loss::Other(rule) => format!("Add `Breaks: {breaks}` and have those packages adapted before you upload. \
-                `ocl-audit explain {rule}` describes their fault."),
+            Loss::Soname => format!(
+                "Restore the soname, or rename {old} for the new one and ask the release team for \
+                 a transition."
+            ),
+            Loss::Symbol => format!(
+                "Restore the symbols, or change the soname and the package's name. For a private \
+                 symbol, add `Breaks: {breaks}` and have those rebuilt."
+            ),
+            Loss::Call => {
+                "Export the symbols again, or change the files that call them.".to_owned()
+            }
+            Loss::File => {
+                format!("Ship it again, or add `Breaks: {breaks}` and have those packages adapted.")
+            }
+            Loss::Gpu => "Build for those GPUs again, or have those packages rebuilt without them."
+                .to_owned(),
+            Loss::Relation | Loss::Excluded => "Keep or provide that package, or have those \
+                                                packages rebuilt or changed with this upload."
+                .to_owned(),
+            Loss::Other(rule) => format!(
+                "Add `Breaks: {breaks}` and have those packages adapted before you upload. \
+                 `ocl-audit explain {rule}` describes their fault."
+            ),
         }
     }
 }
