@@ -260,7 +260,8 @@ fn pulled_in<'a>(
             evaluate(inner, &world.stack.closure(member, closure.architecture), world)
         {
             found.evidence.push(format!(
-                "it pulls in {} {}: {}",
+                "{} pulls in {} {}: {}",
+                closure.root.name(),
                 member.name(),
                 member.package.version,
                 other.evidence[0]

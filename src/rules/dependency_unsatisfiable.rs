@@ -4,6 +4,7 @@ use crate::formats::packaging::relations::{Alternative, Dependency};
 
 use super::prelude::*;
 use crate::facts::{Control, SuiteRead};
+use crate::phrases::with_and;
 use crate::resolve::Obstacle;
 
 pub const RULE: Rule = Rule {
@@ -23,7 +24,8 @@ pub const RULE: Rule = Rule {
     bug_severity: "serious",
     harm: "The package cannot be installed or built there, and does not migrate to testing.",
     seen: "Inferred from the suite's index.",
-    fix: "Depend on a package that the suite has, in debian/control, or upload the missing one first.",
+    fix: "Ask for what the suite has, or get what is missing there first. If the dependency is \
+        generated, rebuild in a clean chroot of the suite.",
     confirm: "dpkg-deb -f {deb} Pre-Depends Depends\napt-cache policy {text}",
     references: "deb-control(5)",
     run: &[Check::Closure(check_package), Check::Source(check_tree)],
@@ -359,17 +361,20 @@ fn word(package: &PackageRef, all: &[Unmet], suites: &str) -> Wording {
         None => format!("needs {}", listed(&needed)),
     };
     let is_one = needed.len() == 1 && first.alternatives.len() == 1;
-    let offer = |it: &&Member| {
-        let Control { name, version, listed, .. } = &*it.package;
+    let mut by_holder: BTreeMap<_, BTreeSet<String>> = BTreeMap::new();
+    for member in all.iter().flat_map(|it| &it.present) {
+        let Control { name, version, listed, .. } = &*member.package;
         let holder =
             listed.as_ref().map_or("the inputs have".to_owned(), |it| format!("{} has", it.suite));
-        if is_one && name == first.alternatives[0].name() {
-            format!("{holder} {version}")
+        let is_plain = is_one && name == first.alternatives[0].name();
+        by_holder.entry(holder).or_default().insert(if is_plain {
+            version.clone()
         } else {
-            format!("{holder} {name} {version}")
-        }
-    };
-    let offers = BTreeSet::from_iter(all.iter().flat_map(|it| &it.present).map(offer));
+            format!("{name} {version}")
+        });
+    }
+    let offers =
+        Vec::from_iter(by_holder.iter().map(|(holder, its)| format!("{holder} {}", with_and(its))));
     let message = match offers.is_empty() {
         true if suites.is_empty() => format!("{claim}, which is not there"),
         true => format!("{claim}, which {suites} does not have"),

@@ -21,7 +21,7 @@ pub const RULE: Rule = Rule {
         A lost soname counts if its package keeps its name.",
     harm: "Whatever used the file fails after the upgrade.",
     seen: "Inferred from the two file lists.",
-    fix: "Install the file again; dh_missing lists what the build made and no package has.",
+    fix: "If the build still makes it, list it in debian/*.install; dh_missing shows what is left out.",
     may_be_intended: true,
     fixed_in: PackagingFile::Rules,
     confirm: "dpkg-deb -c {other_deb} | grep -F -e {text}\ndpkg-deb -c {deb} | grep -F -e {text} || echo not shipped",

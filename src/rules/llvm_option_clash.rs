@@ -15,7 +15,8 @@ pub const RULE: Rule = Rule {
         `registered more than once`, even if each was loaded with RTLD_LOCAL.",
     seen: "Seen to fail: bookworm's comgr beside pocl, and sid's beside libclang-cpp 21. The case of a static \
         LLVM is inferred.",
-    fix: "Link the shared libclang-cpp in place of clang's static libraries, or link LLVM statically as well.",
+    fix: "Link the shared libclang-cpp in place of clang's static libraries. As a last \
+        resort, link LLVM statically as well.",
     example: "dh_auto_configure -- -DCLANG_LINK_CLANG_DYLIB=ON",
     fixed_in: PackagingFile::Rules,
     confirm: "readelf -d {file} | grep NEEDED\ngrep -aoF -e {text} {file}",
@@ -38,7 +39,9 @@ fn check<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>)
             .find(|pin| pin.origin == Origin::Static && pin.path.as_ref() == Some(&binary.path));
         let fault = |copy: &str| [Fault::of(Thing::Named(copy.to_owned())).in_file(&binary.path)];
         let found = |message: String, sign: &str| {
-            let evidence = format!("{name} links libLLVM {major} and holds the string {sign}");
+            let evidence = format!(
+                "{name} links libLLVM {major}, and the string {sign} shows a static copy in it"
+            );
             Wording::new(message).inferred().evidence([evidence]).text(sign)
         };
         if let Some(sign) =
@@ -58,7 +61,10 @@ fn check<'a>(world: &World<'a>, member: &'a Member<'a>, output: &mut Output<'a>)
                 world.ledger.search(|| drivers_with_shared_clang(world, member, major))
         {
             let message = format!("the static clang in {name} clashes with libclang-cpp {major}");
-            let evidence = format!("libclang-cpp {major} is loaded by {}", listed(others));
+            let evidence = format!(
+                "a program that also loads {} may abort: `registered more than once`",
+                listed(others)
+            );
             output.report_alike(
                 Topic::about(member).key("clang"),
                 fault("static clang"),

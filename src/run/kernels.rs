@@ -71,7 +71,7 @@ impl Corpus {
 
     /// The kernel of each application that calls most builtins, and then others until every builtin
     /// that any kernel calls is among them.
-    pub fn selection(&self) -> Vec<Kernel> {
+    pub fn selection(&self) -> Vec<&Kernel> {
         let best = |application: Option<&str>, covered: &BTreeSet<&str>| {
             let candidates = self
                 .kernels
@@ -90,7 +90,14 @@ impl Corpus {
             covered.extend(&next.builtins);
             chosen.push(next);
         }
-        chosen.into_iter().cloned().collect()
+        chosen
+    }
+
+    /// One of each application.
+    pub fn smallest(&self) -> Vec<&Kernel> {
+        let by_application =
+            self.kernels.chunk_by(|one, other| one.application == other.application);
+        by_application.filter_map(|all| all.iter().min_by_key(|it| it.size)).collect()
     }
 }
 

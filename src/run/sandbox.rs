@@ -32,7 +32,7 @@ const CURES: [(&str, &str); 2] = [
 /// A way to run the programs of one architecture.
 #[derive(Clone, Default)]
 pub struct Sandbox {
-    is_emulated: bool,
+    pub is_emulated: bool,
     /// qemu's entry for binfmt_misc, if the system has not registered it.
     registration: Option<PathBuf>,
 }

@@ -32,7 +32,7 @@ fn a_soname_transition_is_one_warning_with_its_rebuilds() {
     outcome
         .exits(0)
         .fires(BREAKS, "warning")
-        .says("libapi2 replaces libapi1, so libuser1, script must be rebuilt");
+        .says("libapi1 becomes libapi2, so libuser1, script must be rebuilt");
     let line = "nmu libuser1_1.0-1 . ANY . demo . -m \"Rebuild against libapi2\"";
     assert_eq!(outcome.each("findings", "nmu"), [serde_json::json!([line])]);
     upload(&[plain("1.0-1")], "", &[libapi2()], "src:api/next").passes();

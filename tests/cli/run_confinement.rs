@@ -135,3 +135,13 @@ fn on_this_system_a_background_child_is_neither_waited_for_nor_left() {
     assert!(awaits(&seconds, false));
     terminate(&mut with_script("wait"), &seconds);
 }
+
+#[test]
+#[ignore = "needs apt, gpg, bubblewrap and busybox-static"]
+fn a_full_disk_is_neither_a_pass_nor_a_failure() {
+    let sandbox = archive(&[]);
+    let inner = command(&sandbox, &[tool("1-1", "true")]);
+    let small =
+        r#"exec unshare -rm sh -c 'mount -t tmpfs -o size=12m none $TMPDIR; exec "$@"' sh "$@""#;
+    assert!(after(small, &inner, &sandbox).exits(1).each("findings", "rule").is_empty());
+}

@@ -98,14 +98,13 @@ pub struct Tasks<'p> {
     policy: &'p Policy,
     probing: &'p Probing<'p>,
     sites: Sites<'p>,
-    /// The archive's kernels, and those of them that are built.
-    kernels: OnceCell<Result<(Corpus, Vec<Kernel>), String>>,
+    corpus: OnceCell<Result<Corpus, String>>,
 }
 
 impl<'p> Tasks<'p> {
     pub fn new(candidates: &Candidates, policy: &'p Policy, probing: &'p Probing<'p>) -> Self {
         let closures = Vec::from_iter(candidates.all.iter().flat_map(Candidate::closures));
-        Tasks { policy, probing, sites: Sites::new(&closures, probing), kernels: OnceCell::new() }
+        Tasks { policy, probing, sites: Sites::new(&closures, probing), corpus: OnceCell::new() }
     }
 
     /// With the upload.
@@ -164,10 +163,14 @@ impl<'p> Tasks<'p> {
     }
 
     /// The kernel of a trial, if its probe builds the archive's.
-    pub fn kernel_of(&self, case: &Case, trial: &Trial) -> Option<&Kernel> {
-        let (_, kernels) =
-            self.kernels.get()?.as_ref().ok().filter(|_| case.is_for_each(Each::Kernel))?;
-        kernels.get(trial.position)
+    pub fn kernel_of(&self, trial: &Trial) -> Option<&Kernel> {
+        self.corpus
+            .get()?
+            .as_ref()
+            .ok()?
+            .kernels
+            .iter()
+            .find(|it| it.arguments() == trial.arguments.words)
     }
 
     fn task<'t>(&'t self, closure: &'t Closure, work: Work<'t>) -> Result<Task<'t>, Attempt> {
@@ -176,7 +179,7 @@ impl<'p> Tasks<'p> {
     }
 
     fn runs(&self, probe: &Probe, closure: &Closure, arguments: Vec<Arguments>) -> Runs<'_> {
-        let (root, corpus) = (closure.root, self.kernels.get().and_then(|it| it.as_ref().ok()));
+        let (root, corpus) = (closure.root, self.corpus.get().and_then(|it| it.as_ref().ok()));
         let llvm = closure.stack.ledger.unrecorded(|| root.major_of_its_tools());
         let mut script = Script::of_probe(probe, self.policy.compiler_of(probe), root.name(), llvm);
         let stubs = self
@@ -189,9 +192,7 @@ impl<'p> Tasks<'p> {
         Runs {
             script,
             listing: root.known_contents().paths().map(|it| format!("/{it}\n")).collect(),
-            inputs: corpus
-                .filter(|_| probe.each == Some(Each::Kernel))
-                .map(|(it, _)| it.files.path()),
+            inputs: corpus.filter(|_| probe.each == Some(Each::Kernel)).map(|it| it.files.path()),
             arguments,
             narrows: false,
         }
@@ -228,26 +229,20 @@ impl<'p> Tasks<'p> {
         }
     }
 
-    fn kernels(&self, probe: &Probe, closure: &Closure) -> Result<&[Kernel], Attempt> {
-        let fetch = || {
-            let corpus = Corpus::fetch(
-                &self.policy.kernels,
-                self.sites.resolver(closure)?,
-                &self.probing.runner.workshop,
-            )?;
-            let chosen = if self.probing.only.contains(&probe.id) {
-                corpus.kernels.clone()
-            } else {
-                corpus.selection()
-            };
-            Ok((corpus, chosen))
-        };
-        let (_, kernels) = self
-            .kernels
-            .get_or_init(fetch)
-            .as_ref()
-            .map_err(|it| Attempt::not_tried(it.clone()))?;
-        Ok(kernels)
+    /// All if the probe is named. Under emulation, even a selection would take a quarter of an hour.
+    fn kernels(&self, probe: &Probe, closure: &Closure) -> Result<Vec<&Kernel>, Attempt> {
+        let runner = &self.probing.runner;
+        let fetch =
+            || Corpus::fetch(&self.policy.kernels, self.sites.resolver(closure)?, &runner.workshop);
+        let corpus =
+            self.corpus.get_or_init(fetch).as_ref().map_err(|it| Attempt::not_tried(it.clone()))?;
+        Ok(if self.probing.only.contains(&probe.id) {
+            corpus.kernels.iter().collect()
+        } else if runner.sandbox(closure.architecture).is_ok_and(|it| it.is_emulated) {
+            corpus.smallest()
+        } else {
+            corpus.selection()
+        })
     }
 }
 

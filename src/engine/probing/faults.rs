@@ -59,7 +59,7 @@ pub fn add<'a>(
 }
 
 fn fault_of(case: &Case, failure: &Failure, tasks: &Tasks) -> (Fault, Detail) {
-    let (words, kernel) = (&failure.trial.arguments.words, tasks.kernel_of(case, &failure.trial));
+    let (words, kernel) = (&failure.trial.arguments.words, tasks.kernel_of(&failure.trial));
     let fault = match (case.probe(), kernel, &failure.cause, &words[..]) {
         (_, Some(kernel), _, _) => {
             Fault::of(Thing::File(kernel.path.clone())).with(&kernel.package)
@@ -162,7 +162,7 @@ fn failed_run(case: &Case, failure: &Failure, tasks: &Tasks) -> FailedRun {
             system: format!("{suite} ({})", closure.architecture),
             command: case.probe().and_then(|it| own_command(it, &attempt.output)),
             inputs: Vec::new(),
-            unpacked: tasks.kernel_of(case, &failure.trial).map(|it| it.package.as_str()),
+            unpacked: tasks.kernel_of(&failure.trial).map(|it| it.package.as_str()),
         };
         repeat.reproducer(&format!(
             "{}_{}_{}",

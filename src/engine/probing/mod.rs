@@ -74,6 +74,9 @@ impl Probing<'_> {
             outcomes[own].leave_open(cause.into(), reason);
         }
         let cases = cases::all(candidates, worlds, policy, self);
+        if let Some(subject) = worlds.0.stack.subjects().first().filter(|_| cases.is_empty()) {
+            outcomes[own].leave_open(subject.into(), "no probe applies, so nothing was run");
+        }
         let tasks = Tasks::new(candidates, policy, self);
         let now = self.run("Trying the packages", cases.iter().map(|it| tasks.of(it)).collect());
         let mut all =

@@ -132,12 +132,13 @@ impl Dropped<'_> {
         let unbuilt = format!("{old} is no longer built, which breaks {users}");
         let mut wording = match self.successor.map(Member::name) {
             Some(new) if self.is_library => {
-                Wording::new(format!("{new} replaces {old}, so {users} must be rebuilt")).fix(
-                    "Ask the release team for a transition. These lines request the rebuilds."
+                Wording::new(format!("{old} becomes {new}, so {users} must be rebuilt")).fix(
+                    "Ask for a transition with `reportbug release.debian.org`. Once your \
+                     upload is built, request the rebuilds with the `nmu` lines."
                         .to_owned(),
                 )
             }
-            Some(new) => Wording::new(format!("{new} replaces {old}, so {users} must be changed"))
+            Some(new) => Wording::new(format!("{old} becomes {new}, so {users} must be changed"))
                 .fix(format!(
                     "Ask their maintainers to move to {new}. {old} stays in the archive until \
                      they have."

@@ -117,8 +117,9 @@ impl Loss<'_> {
                                                 packages rebuilt or changed with this upload."
                 .to_owned(),
             Loss::Other(rule) => format!(
-                "Add `Breaks: {breaks}` and have those packages adapted before you upload. \
-                 `ocl-audit explain {rule}` describes their fault."
+                "Add `Breaks: {breaks}` and have those packages adapted before you upload. A \
+                 binNMU of theirs would pass that bound, so raise it to the fixed version once \
+                 that is known. `ocl-audit explain {rule}` describes their fault."
             ),
         }
     }
