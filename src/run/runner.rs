@@ -61,9 +61,7 @@ pub struct Runs<'a> {
 /// One run of a script, or one step of dpkg.
 #[derive(Clone)]
 pub struct Trial {
-    /// The position of its arguments among those of its task.
-    pub position: usize,
-    /// Those, or the part of them to which a failure was narrowed down.
+    /// Those of its task, or the part of them to which a failure was narrowed down.
     pub arguments: Arguments,
     pub attempt: Attempt,
     /// The package whose installation, upgrade or removal has failed.
@@ -72,7 +70,7 @@ pub struct Trial {
 
 impl From<Attempt> for Trial {
     fn from(attempt: Attempt) -> Self {
-        Trial { position: 0, arguments: Arguments::default(), attempt, culprit: None }
+        Trial { arguments: Arguments::default(), attempt, culprit: None }
     }
 }
 
@@ -224,7 +222,7 @@ impl<'a> Runner<'a> {
         root: Option<Result<Arc<Root>, String>>,
         sources: Option<&OnceLock<Result<Part, String>>>,
     ) -> Vec<Trial> {
-        let trial = |arguments, attempt| Trial { position, arguments, attempt, culprit: None };
+        let trial = |arguments, attempt| Trial { arguments, attempt, culprit: None };
         let (Work::Script(runs), Some(sources)) = (&task.work, sources) else {
             return vec![match self.change(task, root) {
                 Ok(()) => trial(Arguments::default(), Verdict::Passed.into()),

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
 
 use crate::support::runnable::{installable, sh};
 use crate::support::{Deb, Outcome, Sandbox, in_repository};
@@ -25,6 +28,21 @@ const OTHER_APPLICATIONS: &str =
     "darktable ufo-filters-data python3-silx python3-pyfai python3-nabu starpu-examples";
 const WRITES_ITS_OUTPUT: &str =
     r#"while [ $# != 0 ]; do [ "$1" != -o ] || echo code >"$2"; shift; done"#;
+
+/// What these tests share, since each would take minutes to make it.
+static SHARED: LazyLock<PathBuf> =
+    LazyLock::new(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("probes"));
+static FRESH_ROOT: LazyLock<PathBuf> = LazyLock::new(|| {
+    let make = r#"rm -rf "$1"; mkdir -p "$1"
+        mmdebstrap --quiet --variant=apt --dpkgopt=force-unsafe-io bookworm "$1" "$2"
+        cp /etc/apt/apt.conf.d/* "$1/etc/apt/apt.conf.d" && chroot "$1" apt-get update -qq"#;
+    let root = SHARED.join("root");
+    Outcome::of(
+        Command::new("sh").args(["-ec", make, "sh"]).arg(&root).arg("http://deb.debian.org/debian"),
+    )
+    .exits(0);
+    root
+});
 
 fn library(source: &str) -> Vec<u8> {
     let sandbox = Sandbox::new();
@@ -59,9 +77,12 @@ fn sandbox() -> Sandbox {
 /// repeated in a root that mmdebstrap makes.
 #[track_caller]
 fn tells_apart(sandbox: &Sandbox, probes: &str) {
-    let good = sandbox.run(&format!("check good --no-baseline --probe {probes} {OPTIONS}"));
-    let bad = sandbox
-        .run(&format!("check bad --baseline good --probe {probes} --reproducer out {OPTIONS}"));
+    let check = |arguments: &str| {
+        let mut command = sandbox.command(&format!("check {arguments} --probe {probes} {OPTIONS}"));
+        Outcome::of(command.env("XDG_CACHE_HOME", SHARED.join("cache")))
+    };
+    let good = check("good --no-baseline");
+    let bad = check("bad --baseline good --reproducer out");
     for probe in probes.split(',') {
         for (outcome, result) in [(&good, "passed"), (&bad, "failed")] {
             let results = BTreeSet::from_iter(outcome.results_of(probe));
@@ -74,14 +95,13 @@ fn tells_apart(sandbox: &Sandbox, probes: &str) {
             );
         }
     }
-    let make = "mmdebstrap --quiet --variant=apt --dpkgopt=force-unsafe-io bookworm fresh http://deb.debian.org/debian
-        cp /etc/apt/apt.conf.d/* fresh/etc/apt/apt.conf.d/ && chroot fresh apt-get update -qq";
-    Outcome::of(sandbox.program("sh").args(["-ec", make]).env("TMPDIR", "/tmp")).exits(0);
-    let repeat = r#"rm -rf root; cp -a fresh root; cp -a "$1" root/failure
+    let repeat = r#"rm -rf root; cp -a "$2" root; cp -a "$1" root/failure
         bwrap --bind root / --dev /dev --proc /proc --setenv TMPDIR /tmp --chdir / /failure/repeat.sh 2>&1"#;
     assert!(!sandbox.list("out").is_empty());
     for directory in sandbox.list("out") {
-        let outcome = Outcome::of(sandbox.program("sh").args(["-c", repeat, "sh"]).arg(&directory));
+        let outcome = Outcome::of(
+            sandbox.program("sh").args(["-c", repeat, "sh"]).arg(&directory).arg(&*FRESH_ROOT),
+        );
         let findings = bad.json()["findings"].as_array().unwrap().clone();
         let own = findings.iter().filter(|it| {
             it["probe"].as_str().is_some_and(|probe| {
@@ -257,9 +277,9 @@ fn a_loader_must_load_a_driver() {
 #[test]
 #[ignore = "needs root, apt, bubblewrap, mmdebstrap and a Debian mirror"]
 fn libclc_must_define_what_kernels_call() {
-    let empty =
-        r#"echo 'target triple = "amdgcn--amdhsa"' | llvm-as-14 -o usr/lib/clc/amdgcn--amdhsa.bc"#;
-    tells_damage_apart(LIBCLC, "libclc-14", empty);
+    let empty = r#"for module in $(find . -type f -name '*amdgcn*.bc'); do
+        echo 'target triple = "amdgcn--amdhsa"' | llvm-as-14 -o $module; done"#;
+tells_damage_apart(LIBCLC, "libclc-14", empty);
 }
 
 #[test]
