@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use crate::support::runnable::{installable, sh};
 use crate::support::{Deb, Outcome, Sandbox, in_repository};
 
 const LIB: &str = "usr/lib/x86_64-linux-gnu";
-const OPTIONS: &str = "--suite bookworm --format json --policy site.toml";
+const OPTIONS: &str = "--format json --policy site.toml";
 /// One of the archive's kernels is enough here, and bookworm's libclc has only some builtins.
 const POLICY: &str = r#"
 [[kernels]]
@@ -32,17 +32,25 @@ const WRITES_ITS_OUTPUT: &str =
 /// What these tests share, since each would take minutes to make it.
 static SHARED: LazyLock<PathBuf> =
     LazyLock::new(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("probes"));
-static FRESH_ROOT: LazyLock<PathBuf> = LazyLock::new(|| {
+
+fn fresh_root(suite: &'static str) -> PathBuf {
+    static MADE: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
     let make = r#"rm -rf "$1"; mkdir -p "$1"
-        mmdebstrap --quiet --variant=apt --dpkgopt=force-unsafe-io bookworm "$1" "$2"
+        mmdebstrap --quiet --variant=apt --dpkgopt=force-unsafe-io $2 "$1" "$3"
         cp /etc/apt/apt.conf.d/* "$1/etc/apt/apt.conf.d" && chroot "$1" apt-get update -qq"#;
-    let root = SHARED.join("root");
-    Outcome::of(
-        Command::new("sh").args(["-ec", make, "sh"]).arg(&root).arg("http://deb.debian.org/debian"),
-    )
-    .exits(0);
+    let (root, mut made) = (SHARED.join(suite), MADE.lock().unwrap());
+    if made.insert(suite) {
+        let mut shell = Command::new("sh");
+        Outcome::of(
+            shell
+                .args(["-ec", make, "sh"])
+                .arg(&root)
+                .args([suite, "http://deb.debian.org/debian"]),
+        )
+        .exits(0);
+    }
     root
-});
+}
 
 fn library(source: &str) -> Vec<u8> {
     let sandbox = Sandbox::new();
@@ -76,9 +84,10 @@ fn sandbox() -> Sandbox {
 /// `good` passes each of the probes, `bad` fails each as an upload after it, and each failure is
 /// repeated in a root that mmdebstrap makes.
 #[track_caller]
-fn tells_apart(sandbox: &Sandbox, probes: &str) {
+fn tells_apart(sandbox: &Sandbox, suite: &'static str, probes: &str) {
     let check = |arguments: &str| {
-        let mut command = sandbox.command(&format!("check {arguments} --probe {probes} {OPTIONS}"));
+        let mut command = sandbox
+            .command(&format!("check {arguments} --suite {suite} --probe {probes} {OPTIONS}"));
         Outcome::of(command.env("XDG_CACHE_HOME", SHARED.join("cache")))
     };
     let good = check("good --no-baseline");
@@ -100,7 +109,7 @@ fn tells_apart(sandbox: &Sandbox, probes: &str) {
     assert!(!sandbox.list("out").is_empty());
     for directory in sandbox.list("out") {
         let outcome = Outcome::of(
-            sandbox.program("sh").args(["-c", repeat, "sh"]).arg(&directory).arg(&*FRESH_ROOT),
+            sandbox.program("sh").args(["-c", repeat, "sh"]).arg(&directory).arg(fresh_root(suite)),
         );
         let findings = bad.json()["findings"].as_array().unwrap().clone();
         let own = findings.iter().filter(|it| {
@@ -127,7 +136,7 @@ fn tells_miniatures_apart(probes: &str, pairs: &[[Deb; 2]], tools: &[Deb]) {
             .add("bad", &installable(&[bad.clone().version("99-2")]));
     }
     sandbox.add("good", &installable(tools)).add("bad", &installable(tools));
-    tells_apart(&sandbox, probes);
+    tells_apart(&sandbox, "bookworm", probes);
 }
 
 /// A package of bookworm, and a later version of it after `damage` has run among its files.
@@ -137,7 +146,7 @@ fn tells_damage_apart(probes: &str, package: &str, damage: &str) {
     let repack = format!("mkdir good bad; cd good; apt-get download {package}/bookworm; dpkg-deb -R *.deb ../p; cd ../p
         sed -i 's/^Version: .*/&+test1/' DEBIAN/control; {damage}; dpkg-deb -Znone -b . ../bad/p.deb");
     Outcome::of(sandbox.program("sh").args(["-ec", &repack])).exits(0);
-    tells_apart(&sandbox, probes);
+    tells_apart(&sandbox, "bookworm", probes);
 }
 
 fn both<T: Into<Vec<u8>>>(name: &str, path: &str, contents: [T; 2]) -> [Deb; 2] {
@@ -149,7 +158,8 @@ const DEVELOPMENT: &str = "cmake,pkg-config,headers";
 const COMPILERS: &str = "hipcc,ocloc,kernels-ocloc,openmp-offload";
 const LIBRARIES: &str = "comgr,kernels-comgr,hiprtc";
 const POCL: &str = "opencl,opencl-debug,kernels-pocl";
-const RUSTICL: &str = "opencl-spirv,kernels-rusticl";
+const SPIRV: &str = "opencl-spirv";
+const RUSTICL: &str = "kernels-rusticl";
 const LOADER: &str = "loader";
 const LIBCLC: &str = "libclc,libclc-builtins,kernels-libclc";
 const ROCM: &str = "rocm-device-libs,rocm-builtins,kernels-rocm";
@@ -159,7 +169,8 @@ fn each_shipped_probe_is_among_those_that_are_tested() {
     let policy = fs::read_to_string(in_repository("policies/probes.toml")).unwrap();
     let shipped =
         policy.lines().filter_map(|it| it.strip_prefix("id = ")).map(|it| it.trim_matches('"'));
-    let tested = [PROGRAMS, DEVELOPMENT, COMPILERS, LIBRARIES, POCL, RUSTICL, LOADER, LIBCLC, ROCM];
+    let tested =
+        [PROGRAMS, DEVELOPMENT, COMPILERS, LIBRARIES, POCL, SPIRV, RUSTICL, LOADER, LIBCLC, ROCM];
     assert_eq!(BTreeSet::from_iter(shipped), tested.iter().flat_map(|it| it.split(',')).collect());
 }
 
@@ -256,6 +267,20 @@ fn pocl_must_run_kernels() {
 
 #[test]
 #[ignore = "needs root, apt, bubblewrap, mmdebstrap and a Debian mirror"]
+fn a_driver_that_takes_spirv_must_run_it() {
+    let sandbox = sandbox();
+    for (directory, version, library) in
+        [("good", "99-1", "libpocl.so.2"), ("bad", "99-2", "libm.so.6")]
+    {
+        let icd = deb("pocl-opencl-icd").version(version).depends("libpocl2t64");
+        sandbox.add(directory, &[icd.file("etc/OpenCL/vendors/pocl.icd", library).installable()]);
+    }
+    // No driver of bookworm takes it.
+    tells_apart(&sandbox, "trixie", SPIRV);
+}
+
+#[test]
+#[ignore = "needs root, apt, bubblewrap, mmdebstrap and a Debian mirror"]
 fn rusticl_must_build_kernels() {
     tells_damage_apart(
         RUSTICL,
@@ -279,7 +304,7 @@ fn a_loader_must_load_a_driver() {
 fn libclc_must_define_what_kernels_call() {
     let empty = r#"for module in $(find . -type f -name '*amdgcn*.bc'); do
         echo 'target triple = "amdgcn--amdhsa"' | llvm-as-14 -o $module; done"#;
-tells_damage_apart(LIBCLC, "libclc-14", empty);
+    tells_damage_apart(LIBCLC, "libclc-14", empty);
 }
 
 #[test]

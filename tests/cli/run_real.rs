@@ -79,14 +79,14 @@ fn a_root_has_the_files_and_links_that_mmdebstrap_installs() {
     let sandbox = Sandbox::new();
     for packages in ["clinfo,mawk", "pocl-opencl-icd"] {
         let mut ours = sandbox
-            .command(&format!("try --suite bookworm --format json --install {packages} -- sh -c"));
+            .command(&format!("try --suite trixie --format json --install {packages} -- sh -c"));
         let ours = Outcome::of(ours.arg(LIST)).exits(0).each("trials", "output").remove(0);
         let mut theirs = sandbox.program("mmdebstrap");
         theirs.args([
             "--quiet",
             "--variant=essential",
             &format!("--include={packages}"),
-            "bookworm",
+            "trixie",
             "/dev/null",
         ]);
         theirs.args([

@@ -28,7 +28,8 @@ const SETTINGS: [&str; 6] = [
     "APT::Immediate-Configure=false",
 ];
 /// Without usr-is-merged, Debian 12 would bring Perl's modules into every root.
-const ESSENTIAL: &str = "?or(?essential,?exact-name(usr-is-merged))";
+const ESSENTIAL: &str =
+    "?or(?essential,?and(?exact-name(usr-is-merged),?reverse-depends(?essential)))";
 
 /// How the reason starts for which there is no plan.
 pub const UNSATISFIABLE: &str = "apt cannot install it";
