@@ -4,5 +4,5 @@ kernel void k(global float *p, int i) {
     for (int j = 0; j < 64; j++)
         a[j] = p[j];
     a[i] = sin(*p);
-    *p = a[i + 1];
+    *p = a[i / 2];
 }

@@ -148,7 +148,9 @@ fn execute(command: Command, console: &Console) -> Result<Status, Error> {
                 output.has(report::Format::Markdown) || output.has(report::Format::Bts);
             let request =
                 Request { subject: subject_of(&trying)?, upload: trying.upload, wants_audit_table };
-            let trials = Trials::make(&request, &audit_with(reading, false))?;
+            let mut audit = audit_with(reading, false);
+            audit.selection.progress = progress::on_standard_error(true);
+            let trials = Trials::make(&request, &audit)?;
             console.emit(&output, |format, run, out| {
                 report::trying::render(&trials, format, run, out)
             })?;

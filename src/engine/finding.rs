@@ -41,8 +41,7 @@ pub struct Finding {
     pub(crate) involves: BTreeSet<String>,
     /// Whether it is about all the drivers of its architecture.
     pub(crate) is_stack_wide: bool,
-    /// Whether it is about what an upload loses, and not about the package as it is.
-    pub(crate) is_about_the_change: bool,
+
     /// Tells it from the rule's other findings for that package, in every version.
     pub(crate) key: String,
     pub(crate) fingerprint: String,
@@ -120,7 +119,7 @@ impl Finding {
             override_reason: None,
             involves: topic.involved.iter().map(|it| &it.package).chain(probed).cloned().collect(),
             is_stack_wide: topic.stack_wide.is_some(),
-            is_about_the_change: rule.judges_changes(),
+
             key: topic.key.clone(),
             fingerprint: fingerprint(&[rule.id, owner, &architecture, &topic.key]),
             explanation: Explanation::new(rule, wording, &subject, severity),

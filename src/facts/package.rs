@@ -228,6 +228,10 @@ impl Control {
         }
     }
 
+    pub fn is_essential(&self) -> bool {
+        self.install_fields.iter().any(|it| it == "Essential: yes")
+    }
+
     pub fn is_loose_file(&self) -> bool {
         self.architecture == crate::formats::packaging::architecture::LOOSE_FILE
     }

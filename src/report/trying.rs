@@ -24,6 +24,8 @@ const ASPECTS: [&str; 6] = [
     "GPU targets",
 ];
 
+const FEW_CULPRITS: usize = 6;
+
 pub fn render(trials: &Trials, format: Format, run: Run, out: &mut dyn Write) -> io::Result<()> {
     let text = match format {
         Format::Json => return as_json(trials, out),
@@ -235,10 +237,12 @@ fn diff_of(explanation: &Explanation) -> Option<Diff<'_>> {
 
 fn write_explanation(page: &mut Page, explanation: &Explanation, cell: &Cell) {
     let Explanation { passes_in, culprits, trials, .. } = explanation;
-    let names = if culprits.is_empty() {
-        "not found".to_owned()
-    } else {
-        with_and(culprits.iter().map(|it| &it.source))
+    let names = match culprits.len() {
+        0 => "not found".to_owned(),
+        count if count > FEW_CULPRITS => {
+            format!("among {count} sources that could not be tried apart")
+        }
+        _ => with_and(culprits.iter().map(|it| &it.source)),
     };
     page.heading(&format!("Culprit for {}: {names}", place(cell)), None);
     if !culprits.is_empty() {
@@ -278,7 +282,7 @@ fn write_explanation(page: &mut Page, explanation: &Explanation, cell: &Cell) {
         diff.new_findings
             .iter()
             .copied()
-            .filter(|it| it.severity > Severity::Info && !it.is_about_the_change),
+            .filter(|it| it.severity > Severity::Info && !it.is_stack_wide),
     );
     if !findings.is_empty() {
         page.heading(&format!("Findings that only {} has", cell.suite), None);

@@ -56,6 +56,8 @@ pub struct Runs<'a> {
     pub arguments: Vec<Arguments>,
     /// Whether the words are builtins, and a failure is to be narrowed down to some of them.
     pub narrows: bool,
+    /// Where the tools for its build come from, if not from the task's site.
+    pub tools: Option<&'a Resolver>,
 }
 
 /// One run of a script, or one step of dpkg.
@@ -105,11 +107,6 @@ impl<'a> Runner<'a> {
     pub fn sandbox(&self, architecture: &str) -> Result<Sandbox, String> {
         let mut all = self.sandboxes.lock().unwrap_or_else(PoisonError::into_inner);
         all.entry(architecture.to_owned()).or_insert_with(|| Sandbox::of(architecture)).clone()
-    }
-
-    /// Frees the disk that the roots of earlier tasks take.
-    pub fn forget_roots(&self) {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner).clear();
     }
 
     /// The trials of each task. `title` says in the progress what they are for.
@@ -233,7 +230,7 @@ impl<'a> Runner<'a> {
         };
         let arguments = &runs.arguments[position];
         let run_all = |place: Place| -> Result<Vec<Trial>, Attempt> {
-            let sources = sources.get_or_init(|| self.prepare(task, &runs.script, place)).as_ref();
+            let sources = sources.get_or_init(|| self.prepare(task, runs, place)).as_ref();
             let sources = sources.map_err(|reason| Attempt::not_tried(reason.clone()))?.path();
             let files = Files { sources, listing: &runs.listing, inputs: runs.inputs };
             let with =
@@ -284,11 +281,12 @@ impl<'a> Runner<'a> {
     }
 
     /// `place` is where the script will run. In an archive, its build has a root of its own.
-    fn prepare(&self, task: &Task, script: &Script, place: Place) -> Result<Part, String> {
+    fn prepare(&self, task: &Task, runs: &Runs, place: Place) -> Result<Part, String> {
+        let script = &runs.script;
         let (Site::Archive(resolver), Some(build)) = (task.site, &script.build) else {
             return script.prepare(Some(place), &self.workshop);
         };
-        let tools = self.kept_root(resolver, &build.needs)?;
+        let tools = self.kept_root(runs.tools.unwrap_or(resolver), &build.needs)?;
         script.prepare(
             Some(tools.get(&self.workshop).map_err(|it| it.reason())?.into()),
             &self.workshop,

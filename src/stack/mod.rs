@@ -210,10 +210,7 @@ impl<'a> Stack<'a> {
 
     /// Whether every system has it: it is Essential, or an Essential package depends on it.
     pub fn is_essential(&self, name: &str, architecture: &str) -> bool {
-        let essential = self
-            .packages()
-            .iter()
-            .filter(|it| it.package.install_fields.iter().any(|it| it == "Essential: yes"));
+        let essential = self.packages().iter().filter(|it| it.package.is_essential());
         let first_choices = |from| {
             self.graph.edges(from, architecture).iter().map(|it| it.options[0].node).collect()
         };

@@ -3,7 +3,7 @@
 use crate::run_real::with_and_without_the_stack_protector;
 use crate::support::repository::{MIRROR, Suite, repository_of};
 use crate::support::runnable::{essential, installable, sh};
-use crate::support::{Deb, Outcome, Sandbox};
+use crate::support::{Deb, Outcome, Sandbox, in_repository};
 
 const POLICY: &str =
     "[[compiler]]\nid = 'acme'\npackage = 'acme'\nlanguages = ['cl']\nscript = '/usr/share/acme'
@@ -126,7 +126,7 @@ fn the_stack_protector_of_2018_is_found_among_other_changes() {
         apt-get download $name; dpkg-deb -R ${name}_*.deb $name; sed -i 's/^Version: .*/&+test1/' $name/DEBIAN/control
         dpkg-deb -Znone -b $name upload; done";
     Outcome::of(sandbox.program("sh").args(["-ec", others])).exits(0);
-    sandbox.write("k.cl", "kernel void k(global float *x) { x[get_global_id(0)] = sin(x[0]); }");
+    sandbox.write("k.cl", std::fs::read(in_repository("policies/probes/small.cl")).unwrap());
     let outcome = sandbox.run(
         "try k.cl --suite bookworm --upload upload --compiler libclc --options=-fstack-protector",
     );

@@ -6,8 +6,9 @@ use super::column::Column;
 use super::halving;
 use super::rows::Job;
 use crate::facts::Control;
+use crate::input::Progress as _;
 use crate::input::archive::{Origin, Version};
-use crate::policy::Catalogue;
+use crate::policy::{Catalogue, List};
 use crate::run::{Runner, Verdict};
 
 type Sources<'s> = BTreeSet<&'s str>;
@@ -74,7 +75,7 @@ impl Swaps<'_> {
             .find(|it| it.name == self.bad.job.package.name)
             .map(|it| it.source.as_str());
         let mut order = Vec::from_iter(
-            changed.into_iter().filter(|it| self.good.has_source(it) || Some(*it) == own_source),
+            changed.into_iter().filter(|it| self.replaces_something(it) || Some(*it) == own_source),
         );
         // What forces another source comes after that, and the GPU stack comes as late as it can.
         let is_of_the_stack = |source: &str| {
@@ -93,7 +94,9 @@ impl Swaps<'_> {
         let mut tried = BTreeMap::new();
         let found = halving::fewest(&order, |some| {
             let (sources, number) = (self.with_all_they_force(some), tried.len() + 1);
-            *tried.entry(sources).or_insert_with_key(|it| self.fails_with(it, number, runner))
+            *tried
+                .entry(sources)
+                .or_insert_with_key(|it| self.fails_with(it, number, catalogue, runner))
         });
         // What came along is cleared if it was in a mix that passed, unless nothing used it there.
         let has_passed = |source: &str| {
@@ -101,13 +104,20 @@ impl Swaps<'_> {
         };
         let is_culprit = |source: &&str| {
             found.contains(source)
-                || if self.good.has_source(source) {
+                || if self.replaces_something(source) {
                     !has_passed(source)
                 } else {
                     is_of_the_stack(source)
                 }
         };
         (self.with_all_they_force(&found).into_iter().filter(is_culprit).collect(), tried.len())
+    }
+
+    /// Whether the passing side has that source, or a package of it under another source's name.
+    fn replaces_something(&self, source: &str) -> bool {
+        let mut own = self.bad.controls().filter(|it| it.source == source);
+        self.good.has_source(source)
+            || own.any(|it| self.good.controls().any(|old| old.name == it.name))
     }
 
     /// The packages of the passing side, with the failing side's for these sources.
@@ -150,21 +160,65 @@ impl Swaps<'_> {
         }
     }
 
-    fn fails_with(&self, sources: &Sources, number: usize, runner: &Runner) -> Option<bool> {
+    /// Each source has the Essential packages of the side that it comes from.
+    fn essential_in(&self, sources: &Sources) -> Vec<String> {
+        let is_swapped = |it: &&Control| sources.contains(it.source.as_str());
+        let all = self
+            .good
+            .controls()
+            .filter(|it| !is_swapped(it))
+            .chain(self.bad.controls().filter(is_swapped));
+        all.filter(|it| it.is_essential()).map(|it| it.name.clone()).collect()
+    }
+
+    fn fails_with(
+        &self,
+        sources: &Sources,
+        number: usize,
+        catalogue: &Catalogue,
+        runner: &Runner,
+    ) -> Option<bool> {
         let versions = self.mix(sources).into_values().map(|(_, it)| it.clone()).collect();
-        let resolver =
-            self.good.column.archive.and(&self.bad.column.archive).resolver(versions).ok()?;
+        let skip = |reason: &str| {
+            runner
+                .workshop
+                .reader
+                .progress
+                .note(&format!("Step {number} cannot be tried: {reason}"))
+        };
+        let mut resolver = self
+            .good
+            .column
+            .archive
+            .and(&self.bad.column.archive)
+            .resolver(versions)
+            .map_err(|it| skip(&it))
+            .ok()?;
+        resolver.essential = self.essential_in(sources);
         let is_swapped = self
             .bad
             .controls()
             .any(|it| it.name == self.bad.job.package.name && sources.contains(it.source.as_str()));
         let job = if is_swapped { self.bad.job } else { self.good.job };
-        runner.forget_roots();
+        // A mix has no tools that fit together, and what they build must suit its C library.
+        let is_libc = |it: &Control| catalogue.patterns(List::Libc).matches(&it.name);
+        let has_new_libc =
+            self.bad.controls().any(|it| is_libc(it) && sources.contains(it.source.as_str()));
+        let tools = &if has_new_libc { &self.bad } else { &self.good }.column.resolver;
         let title = format!("Looking for the culprit, step {number}");
-        match runner.run(&title, &[job.task(&resolver)]).concat().pop()?.attempt.verdict {
+        match runner
+            .run(&title, &[job.task_with_tools(&resolver, Some(tools))])
+            .concat()
+            .pop()?
+            .attempt
+            .verdict
+        {
             Verdict::Passed => Some(false),
             Verdict::Failed | Verdict::Crashed(_) | Verdict::OverLimit(_) => Some(true),
-            Verdict::DoesNotApply(_) | Verdict::NotTried(_) => None,
+            Verdict::DoesNotApply(reason) | Verdict::NotTried(reason) => {
+                skip(&reason);
+                None
+            }
         }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use super::column::Column;
 use super::culprits::{Side, Swaps};
@@ -105,18 +104,17 @@ fn audits(
             architectures: vec![column.archive.architecture.clone()],
             ..it
         });
+        // What the change does to other packages is not the question, and would take gigabytes.
+        audit.selection.no_baseline = true;
         Audit { is_diff_side: true, ..audit }
     };
-    let mut old = audit_of(&swaps.good, &|it| {
+    let old = audit_of(&swaps.good, &|it| {
         stems.contains(&stem(&it.source)) || it.name == swaps.good.job.package.name
     });
-    let mut new = audit_of(&swaps.bad, &|it| {
+    let new = audit_of(&swaps.bad, &|it| {
         sources.contains(it.source.as_str()) || it.name == swaps.bad.job.package.name
     });
-    old.selection.no_baseline = true;
-    let (report, inventory) = old.check_and_keep()?;
-    new.selection.old_side = Some(Arc::new(inventory));
-    Ok((report, new.check()?))
+    Ok((old.check()?, new.check()?))
 }
 
 /// Of the drivers, compilers and device libraries in the roots of the jobs.

@@ -225,12 +225,21 @@ impl Job {
     }
 
     pub fn task<'a>(&'a self, resolver: &'a Resolver) -> Task<'a> {
+        self.task_with_tools(resolver, None)
+    }
+
+    pub fn task_with_tools<'a>(
+        &'a self,
+        resolver: &'a Resolver,
+        tools: Option<&'a Resolver>,
+    ) -> Task<'a> {
         let runs = Runs {
             script: self.script.clone(),
             listing: self.listing.clone(),
             inputs: self.inputs.as_deref(),
             arguments: vec![self.arguments.clone()],
             narrows: false,
+            tools,
         };
         Task {
             site: Site::Archive(resolver),

@@ -195,6 +195,7 @@ impl<'p> Tasks<'p> {
             inputs: corpus.filter(|_| probe.each == Some(Each::Kernel)).map(|it| it.files.path()),
             arguments,
             narrows: false,
+            tools: None,
         }
     }
 

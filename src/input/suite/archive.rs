@@ -56,6 +56,8 @@ pub struct Resolver {
     pub architecture: String,
     options: Vec<OsString>,
     chosen: Vec<Version>,
+    /// What every root has, as apt takes it.
+    pub essential: Vec<String>,
     /// By what was wanted. apt takes a second for each.
     plans: Mutex<BTreeMap<Vec<String>, Result<Plan, String>>>,
     _state: Directory,
@@ -154,6 +156,7 @@ impl Archive {
             architecture: self.architecture.clone(),
             options,
             chosen,
+            essential: vec![ESSENTIAL.to_owned()],
             plans: Mutex::default(),
             _state: state,
         })
@@ -188,8 +191,8 @@ impl Resolver {
     pub fn plan(&self, wanted: &[String]) -> Result<Plan, String> {
         let plans = || self.plans.lock().unwrap_or_else(PoisonError::into_inner);
         let known = plans().get(wanted).cloned();
-        let plan = known
-            .unwrap_or_else(|| self.plan_with(&[], &[&[ESSENTIAL.to_owned()], wanted].concat()));
+        let plan =
+            known.unwrap_or_else(|| self.plan_with(&[], &[&self.essential, wanted].concat()));
         plans().entry(wanted.to_vec()).or_insert(plan).clone()
     }
 
