@@ -116,6 +116,12 @@ fn the_gpu_table_gives_the_answer_of_gpu() {
         .has(words, json!(["yes", "no code in libhelper1"]))
         .filter("gfx1100")
         .says("#count", "2 of 2 packages work on gfx1100")
+        .filter("Radeon RX 7900 XTX")
+        .says("#count", "2 of 2 packages work on gfx1100")
+        .filter("1151,gfx1100")
+        .says("#count", "1 of 2 packages work on gfx1151 and gfx1100")
+        .filter("gfx11")
+        .says("#count", "2 on gfx1100")
         .filter("gfx1151")
         .says("#count", "1 of 2 packages work on gfx1151")
         .shows(".package summary > b", &["libhelper1"])
@@ -134,7 +140,7 @@ fn a_package_has_a_place_and_long_lists_open() {
     page.click("#findings dd summary").has(files, 20);
     page.click(LIBCLC_PLACE)
         .says(":target", "-fstack-protector-strong")
-        .says(":target", "Pins")
+        .says(":target", "Tied to LLVM by")
         .click(":target a[href^='#f-']")
         .shows(":target b", &["libclc-14"]);
     page.open("#p-libclc-13")
