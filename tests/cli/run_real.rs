@@ -8,7 +8,8 @@ use crate::support::{Outcome, Sandbox};
 #[ignore = "needs apt, bubblewrap and a Debian mirror"]
 fn pocl_builds_and_runs_kernels_and_a_known_fault_is_confirmed_once() {
     let sandbox = Sandbox::new();
-    let outcome = sandbox.json("check pocl-opencl-icd libamd-comgr2 --suite bookworm --run");
+    let outcome =
+        sandbox.json("check pocl-opencl-icd libamd-comgr2 --suite bookworm --probe opencl,comgr");
     assert_eq!(outcome.results_of("opencl"), ["passed"]);
     assert_eq!(outcome.results_of("comgr"), ["failed"]);
     outcome.fires("runtime-file-missing", "error").is_quiet_on("probe-failed");
