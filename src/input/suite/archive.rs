@@ -27,6 +27,8 @@ const SETTINGS: [&str; 6] = [
     "APT::Install-Suggests=false",
     "APT::Immediate-Configure=false",
 ];
+const WITHOUT_SOURCES: [&str; 3] =
+    ["Dir::Etc::sourcelist=/dev/null", "Dir::Cache::pkgcache=", "Dir::Cache::srcpkgcache="];
 /// Without usr-is-merged, Debian 12 would bring Perl's modules into every root.
 const ESSENTIAL: &str =
     "?or(?essential,?and(?exact-name(usr-is-merged),?reverse-depends(?essential)))";
@@ -85,12 +87,16 @@ pub enum Action {
     Remove,
 }
 
+/// With the name of its package.
+type Step = (Action, String);
+/// By name.
+type Packages = BTreeMap<String, Download>;
+
 #[derive(Clone)]
 pub struct Plan {
-    /// In apt's order, each with the name of its package.
-    pub steps: Vec<(Action, String)>,
-    /// By name.
-    pub packages: BTreeMap<String, Download>,
+    /// In apt's order.
+    pub steps: Vec<Step>,
+    pub packages: Packages,
 }
 
 impl Suites<'_> {
@@ -138,7 +144,7 @@ impl Archive {
         let state =
             self.state(&index, &chosen).map_err(|cause| format!("cannot prepare apt: {cause}"))?;
         let mut options = self.options.clone();
-        options.extend(SETTINGS.into_iter().flat_map(|it| ["-o".into(), it.into()]));
+        options.extend(settings(&SETTINGS));
         for (key, name) in [
             ("Dir::State", ""),
             ("Dir::State::lists", "lists"),
@@ -207,6 +213,22 @@ impl Resolver {
     }
 
     fn plan_with(&self, options: &[OsString], wanted: &[String]) -> Result<Plan, String> {
+        let uris = self.apt_get(options, &["install", "--print-uris"], wanted)?;
+        let downloads = uris.lines().filter_map(|it| self.download_in(it));
+        let packages = downloads.map(|it| (it.name.clone(), it)).collect();
+        Ok(Plan { steps: self.steps(options, &packages)?, packages })
+    }
+
+    /// apt looks at every package that it knows after each step. So it is shown only these.
+    fn steps(&self, options: &[OsString], packages: &Packages) -> Result<Vec<Step>, String> {
+        let (index, entries) =
+            (tempfile::NamedTempFile::with_suffix("_Packages"), self.entries(packages)?);
+        let index = index.and_then(|it| fs::write(&it, entries).map(|()| it));
+        let index = index.map_err(|cause| format!("cannot prepare apt: {cause}"))?;
+        let mut options = options.to_vec();
+        options.extend(
+            settings(&WITHOUT_SOURCES).chain(["--with-source".into(), index.path().into()]),
+        );
         let step = |line: &str| {
             let mut words = line.split([' ', ':']);
             let action = match words.next()? {
@@ -217,14 +239,16 @@ impl Resolver {
             };
             Some((action, words.next()?.to_owned()))
         };
-        let steps = self
-            .apt_get(options, &["install", "--simulate"], wanted)?
-            .lines()
-            .filter_map(step)
-            .collect();
-        let uris = self.apt_get(options, &["install", "--print-uris"], wanted)?;
-        let downloads = uris.lines().filter_map(|it| self.download_in(it));
-        Ok(Plan { steps, packages: downloads.map(|it| (it.name.clone(), it)).collect() })
+        let simulation =
+            self.apt_get(&options, &["install", "--simulate"], &with_versions(packages))?;
+        Ok(simulation.lines().filter_map(step).collect())
+    }
+
+    /// What the indexes say of these.
+    fn entries(&self, packages: &Packages) -> Result<String, String> {
+        let mut show = Command::new("apt-cache");
+        show.args(&self.options).args(["show", "--"]).args(with_versions(packages));
+        output_of(&mut show).map(|(text, _)| text)
     }
 
     pub fn has_chosen(&self, name: &str) -> bool {
@@ -245,11 +269,7 @@ impl Resolver {
 
     /// What the indexes say of the packages of a plan.
     pub fn controls(&self, plan: &Plan) -> Result<Vec<Control>, String> {
-        let versions = plan.packages.values().map(|it| format!("{}={}", it.name, it.version));
-        let (text, _) = output_of(
-            Command::new("apt-cache").args(&self.options).args(["show", "--"]).args(versions),
-        )?;
-        let mut all = BTreeMap::new();
+        let (text, mut all) = (self.entries(&plan.packages)?, BTreeMap::new());
         for entry in Index::new(&text).entries {
             let control = Control::from_fields(|name| entry.get(name).map(str::to_owned));
             all.entry(entry.name).or_insert(control.map_err(|cause| cause.to_string())?);
@@ -299,6 +319,14 @@ impl Resolver {
         };
         Some(Download { name, version, origin })
     }
+}
+
+fn settings<'a>(all: &'a [&str]) -> impl Iterator<Item = OsString> + 'a {
+    all.iter().flat_map(|it| ["-o".into(), it.into()])
+}
+
+fn with_versions(packages: &Packages) -> Vec<String> {
+    packages.values().map(|it| format!("{}={}", it.name, it.version)).collect()
 }
 
 /// Fetches a file of the mirror, and verifies its checksum.
