@@ -20,7 +20,7 @@ use crate::severity::Severity;
 /// ocl-audit looks inside the packages of pocl, libclc, Mesa, ROCm and their users: at their bitcode,
 /// the LLVM that they load, and what an upload does to the packages that depend on them. Run it beside
 /// lintian, whose checks it does not repeat. It needs no LLVM, no GPU and no root. It runs what it
-/// audits only under `check --run` and `try`, in a sandbox.
+/// audits only under `check --run` and `try`: in a sandbox, unless you give `--installed`.
 #[derive(Parser)]
 #[command(name = "ocl-audit", bin_name = "ocl-audit", version, max_term_width = 100)]
 #[command(after_long_help = include_str!("help/main.txt"))]

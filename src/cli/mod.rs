@@ -303,16 +303,11 @@ fn status<'a>(
     unchecked: &[Unchecked],
     judging: &Judging,
 ) -> Status {
-    let fails = findings.any(|it| judging.gate(false).is_stopped_by(it));
-    match complain(errors) {
-        Status::Clean if judging.fail_on_unchecked && !unchecked.is_empty() => {
-            complain([&Error::new(
-                "--fail-on-unchecked",
-                format!("{} could not be made", crate::phrases::counted(unchecked.len(), "check")),
-            )])
-        }
-        Status::Clean if fails => Status::Findings,
-        status => status,
+    let gate = judging.gate(false);
+    match (complain(errors), report::refusal_of_unchecked(unchecked, gate)) {
+        (Status::Clean, Some(refusal)) => complain([&refusal]),
+        (Status::Clean, None) if findings.any(|it| gate.is_stopped_by(it)) => Status::Findings,
+        (status, _) => status,
     }
 }
 

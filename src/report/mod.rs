@@ -28,7 +28,7 @@ use std::io::{self, Write};
 
 pub use self::escape::{plain, without_home};
 pub use self::text_layout::Style;
-pub use self::verdict::what_else_is_missing;
+pub use self::verdict::{refusal_of_unchecked, what_else_is_missing};
 use crate::engine::{Gate, Report};
 use crate::facts::Inventory;
 

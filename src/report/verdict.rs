@@ -1,7 +1,7 @@
 //! The lines that open a report: the verdict, what was found, and what was read.
 
 use super::wording::what_was_read;
-use crate::engine::{Conclusion, Finding, Gate, Report, Verdict};
+use crate::engine::{Conclusion, Finding, Gate, Report, Unchecked, Verdict};
 use crate::error::Error;
 use crate::phrases::{counted, grouped, with_and};
 use crate::severity::Severity;
@@ -72,15 +72,16 @@ pub fn what_else_is_missing(report: &Report, gate: Gate) -> Vec<Error> {
             ),
         )
     });
-    let has_unchecked =
-        gate.fail_on_unchecked && report.errors().is_empty() && !report.unchecked.is_empty();
-    let checks = has_unchecked.then(|| {
-        Error::new(
-            "--fail-on-unchecked",
-            format!("{} could not be made", counted(report.unchecked.len(), "check")),
-        )
-    });
+    let checks =
+        refusal_of_unchecked(&report.unchecked, gate).filter(|_| report.errors().is_empty());
     probe.into_iter().chain(checks).collect()
+}
+
+/// What `--fail-on-unchecked` makes of these.
+pub fn refusal_of_unchecked(unchecked: &[Unchecked], gate: Gate) -> Option<Error> {
+    let message = format!("{} could not be made", counted(unchecked.len(), "check"));
+    (gate.fail_on_unchecked && !unchecked.is_empty())
+        .then(|| Error::new("--fail-on-unchecked", message))
 }
 
 fn tally(report: &Report) -> String {
