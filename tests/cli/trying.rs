@@ -28,7 +28,12 @@ fn suites() -> Sandbox {
     let (old, new, bare) =
         (packages("1-1", PARTS), packages("1-2", 5), installable(&[essential()]));
     let suite = |name, packages| Suite { name, packages, ..Suite::default() };
-    let sandbox = repository_of(&[suite("old", &old), suite("new", &new), suite("bare", &bare)]);
+    let sandbox = repository_of(&[
+        suite("older", &old),
+        suite("old", &old),
+        suite("new", &new),
+        suite("bare", &bare),
+    ]);
     sandbox.write("site.toml", POLICY);
     sandbox
 }
@@ -60,6 +65,14 @@ fn the_one_source_that_makes_the_difference_is_the_culprit_in_either_direction()
 
 #[test]
 #[ignore = "needs apt, gpg, bubblewrap and busybox-static"]
+fn of_several_suites_the_nearest_two_are_compared() {
+    tried(&suites(), "grep bad /usr/share/part-5", "--suite older,old,new")
+        .exits(2)
+        .says("Culprit for acme for one in old (amd64): part-5");
+}
+
+#[test]
+#[ignore = "needs apt, gpg, bubblewrap and busybox-static"]
 fn where_every_column_fails_the_message_is_shown_and_nobody_is_blamed() {
     let sandbox = suites();
     let outcome = tried(&sandbox, "echo error: a typo; exit 1", "--suite old,new");
@@ -77,7 +90,7 @@ fn where_every_column_fails_the_message_is_shown_and_nobody_is_blamed() {
 #[ignore = "needs apt, gpg, bubblewrap and busybox-static"]
 fn options_gpus_and_includes_reach_the_compiler_and_other_files_do_not() {
     let sandbox = suites();
-    sandbox.write("sub/a.h", "#include \"../b.h\"").write("b.h", "").write("private", "");
+    sandbox.write("sub/a.h", "\u{feff}#include \"../b.h\"").write("b.h", "").write("private", "");
     let kernel =
         "#include \"sub/a.h\"\n[ \"$1 $GPU\" = '-g two' ] && cat sub/a.h b.h && ! cat private";
     let outcome = tried(&sandbox, kernel, "--suite old --gpu one,TWO --options=-g --format json");

@@ -13,7 +13,7 @@ use crate::limits;
 use crate::run::{Part, Workshop};
 
 static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\r\n]+)[">]"#).expect("a valid pattern")
+    Regex::new(r#"#[ \t]*include[ \t]*["<]([^">\r\n]+)[">]"#).expect("a valid pattern")
 });
 const SPIRV: &str = "spv";
 const SPIRV_MAGIC: u32 = 0x0723_0203;

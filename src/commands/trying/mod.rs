@@ -224,20 +224,17 @@ fn reproducer(cell: &Cell, job: &Job, column: &Column, kernel: Option<&KernelFil
 /// For each compiler and architecture, the positions of a cell that passes and of one that fails.
 /// Of several suites, the nearest two are taken.
 fn contrasts(cells: &[Cell]) -> Vec<[usize; 2]> {
-    let (mut pairs, mut seen) = (Vec::new(), BTreeSet::new());
-    for (bad, cell) in cells.iter().enumerate().filter(|(_, it)| it.has_failed()) {
-        let is_contrast = |it: &Cell| {
-            it.result == Ending::Passed
-                && (&it.compiler, &it.gpu, &it.architecture)
-                    == (&cell.compiler, &cell.gpu, &cell.architecture)
-        };
-        let good = (0..cells.len())
-            .filter(|&it| is_contrast(&cells[it]))
-            .min_by_key(|it| it.abs_diff(bad));
-        pairs.extend(
-            good.filter(|_| seen.insert((&cell.compiler, &cell.architecture)))
-                .map(|good| [good, bad]),
-        );
-    }
+    let is_contrast = |&[good, bad]: &[usize; 2]| {
+        let (good, bad) = (&cells[good], &cells[bad]);
+        good.result == Ending::Passed
+            && bad.has_failed()
+            && (&good.compiler, &good.gpu, &good.architecture)
+                == (&bad.compiler, &bad.gpu, &bad.architecture)
+    };
+    let all = (0..cells.len()).flat_map(|bad| (0..cells.len()).map(move |good| [good, bad]));
+    let (mut pairs, mut seen) = (Vec::from_iter(all.filter(is_contrast)), BTreeSet::new());
+    pairs.sort_by_key(|[good, bad]| good.abs_diff(*bad));
+    pairs.retain(|&[_, bad]| seen.insert((&cells[bad].compiler, &cells[bad].architecture)));
+    pairs.sort_by_key(|[_, bad]| *bad);
     pairs
 }
