@@ -20,13 +20,13 @@ const AS_ROOT: &str = "--cap-add CAP_DAC_OVERRIDE --cap-add CAP_FOWNER --seccomp
 pub const MOUNT_POINTS: [&str; 4] = ["dev", "proc", "sys", "tmp"];
 /// Emulated programs are about this many times slower.
 const EMULATION_FACTOR: u64 = 5;
-/// What bubblewrap says when a container or a security module stands in its way, and the cure.
+/// What the tools may say when a container or a security module stands in their way, and the cure.
 const CURES: [(&str, &str); 2] = [
     (
         "uid map",
         "AppArmor forbids it; as root, run `sysctl kernel.apparmor_restrict_unprivileged_userns=0`",
     ),
-    ("", "in Docker, start the container with --privileged"),
+    ("bwrap:|unshare:|mount:", "in Docker, start the container with --privileged"),
 ];
 
 /// A way to run the programs of one architecture.
@@ -73,8 +73,9 @@ impl Sandbox {
         find("bwrap").ok_or("bwrap is not installed; run `apt-get install bubblewrap`")?;
         Sandbox::default().check().map_err(|cause| {
             let cure =
-                CURES.iter().find(|(sign, _)| cause.contains(sign)).map_or("", |(_, cure)| cure);
-            format!("no sandbox can be made here, so nothing is run ({cause}): {cure}")
+                CURES.iter().find(|(signs, _)| signs.split('|').any(|it| cause.contains(it)));
+            let cure = cure.map_or(String::new(), |(_, cure)| format!(": {cure}"));
+            format!("no sandbox can be made here, so nothing is run ({cause}){cure}")
         })?;
         let native = Archive::native_architecture()?;
         if [&native, "all"].contains(&architecture) || (native == "amd64" && architecture == "i386")

@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use crate::support::runnable::{FAILED, archive, command, run, sh, tool};
-use crate::support::{Outcome, Sandbox};
+use crate::support::{Deb, Outcome, Sandbox};
 
 /// The command, after those of a shell.
 fn after(commands: &str, inner: &Command, sandbox: &Sandbox) -> Outcome {
@@ -137,11 +137,35 @@ fn on_this_system_a_background_child_is_neither_waited_for_nor_left() {
 }
 
 #[test]
-#[ignore = "needs apt, gpg, bubblewrap and busybox-static"]
+#[ignore = "needs root, apt, gpg, bubblewrap and busybox-static"]
 fn a_full_disk_is_neither_a_pass_nor_a_failure() {
     let sandbox = archive(&[]);
-    let inner = command(&sandbox, &[tool("1-1", "true")]);
-    let small =
-        r#"exec unshare -rm sh -c 'mount -t tmpfs -o size=12m none $TMPDIR; exec "$@"' sh "$@""#;
-    assert!(after(small, &inner, &sandbox).exits(1).each("findings", "rule").is_empty());
+    let filling = tool("1-1", "true").postinst(&sh("dd if=/dev/zero of=/big bs=1M count=200"));
+    for size in ["12m", "150m"] {
+        let small = format!(
+            r#"exec unshare -m sh -c 'mount -t tmpfs -o size={size} none $TMPDIR; exec "$@"' sh "$@""#
+        );
+        let outcome = after(&small, &command(&sandbox, std::slice::from_ref(&filling)), &sandbox);
+        let complaint = &outcome.exits(1).stderr;
+        assert!(
+            complaint.contains("TMPDIR is full") && !complaint.contains("Docker"),
+            "{outcome:?}"
+        );
+        assert!(!outcome.stdout.contains("\"severity\": \"error\""));
+    }
+}
+
+#[test]
+#[ignore = "needs root, apt, gpg, bubblewrap, busybox-static and qemu-user-static"]
+fn an_emulator_that_cannot_run_in_another_root_is_refused() {
+    let sandbox = archive(&[Deb::new("other", "armhf")]);
+    let inner = command(&sandbox, &[Deb::new("tool", "armhf")]);
+    // Debian 12's qemu-user-binfmt has no flag F.
+    let dynamic = r#"exec unshare -m sh -c '
+        for it in /usr/lib/binfmt.d /usr/share/qemu /proc/sys/fs/binfmt_misc; do
+            [ ! -d $it ] || mount -t tmpfs none $it
+        done
+        echo :qemu-arm:M::magic:mask:/usr/bin/qemu-arm:OP >/usr/lib/binfmt.d/qemu-arm.conf
+        exec "$@"' sh "$@""#;
+    after(dynamic, &inner, &sandbox).refuses(&["apt-get install qemu-user-static"]);
 }
