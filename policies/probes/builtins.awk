@@ -2,7 +2,7 @@
 # kernels. The cases go into a comment, where checks.h reads them. builtins.sh describes the environment.
 
 BEGIN {
-	CHECKS_IN_A_KERNEL = ENVIRON["CHECKS_IN_A_KERNEL"] ? ENVIRON["CHECKS_IN_A_KERNEL"] + 0 : 100
+	LANES_IN_A_KERNEL = ENVIRON["LANES_IN_A_KERNEL"] ? ENVIRON["LANES_IN_A_KERNEL"] + 0 : 200
 	# pocl 3.1 crashes in a kernel with a hundred barriers.
 	CHECKS_IN_A_GROUP_KERNEL = 5
 
@@ -12,6 +12,7 @@ BEGIN {
 	family["reals"] = "float,double,half"
 	family["any"] = family["integers"] "," family["reals"]
 	family["all"] = "1,2,3,4,8,16"
+	family["each"] = ENVIRON["EMULATED"] ? "1,4" : family["all"]
 	family["vectors"] = "2,3,4,8,16"
 	for (i = split(family["any"], types, ","); i; i--) {
 		signed_of[types[i]] = types[i]
@@ -97,22 +98,24 @@ function expand_types(row, type, result, width,    text, i) {
 	text = replace(replace(text, "$I", signed_of[type]), "$U", "u" signed_of[type])
 	text = type ", " width ", " result ", " text ") // " ulps[row] " " substr(cases[row], 2)
 	# The host makes a kernel's images for one type.
-	expand_braces(kind[row], kind[row] == "IMAGE" ? type : "", replace(text, "= true", width ? "= -1" : "= 1"))
+	expand_braces(kind[row], kind[row] == "IMAGE" ? type : "", width ? width : 1,
+		replace(text, "= true", width ? "= -1" : "= 1"))
 }
 
-function expand_braces(kind, images, text,    head, tail, choices, count, i) {
-	if (!match(text, /[{][^}]*[}]/)) return add_check(kind, images, text)
+function expand_braces(kind, images, lanes, text,    head, tail, choices, count, i) {
+	if (!match(text, /[{][^}]*[}]/)) return add_check(kind, images, lanes, text)
 	head = substr(text, 1, RSTART - 1)
 	tail = substr(text, RSTART + RLENGTH)
 	count = split(substr(text, RSTART + 1, RLENGTH - 2), choices, ",")
-	for (i = 1; i <= count; i++) expand_braces(kind, images, head choices[i] tail)
+	for (i = 1; i <= count; i++) expand_braces(kind, images, lanes, head choices[i] tail)
 }
 
-function add_check(kind, images, text,    it) {
+function add_check(kind, images, lanes, text,    it) {
 	it = filling[kind, images]
-	if (!it || size[it] == (kind == "GROUP" ? CHECKS_IN_A_GROUP_KERNEL : CHECKS_IN_A_KERNEL)) {
+	if (!it || lanes_in[it] >= LANES_IN_A_KERNEL || (kind == "GROUP" && size[it] == CHECKS_IN_A_GROUP_KERNEL)) {
 		it = filling[kind, images] = ++kernels
 		kernel_kind[it] = kind
 	}
+	lanes_in[it] += lanes
 	body[it] = body[it] "    CHECK(" size[it]++ ", " text "\n"
 }

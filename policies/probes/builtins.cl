@@ -52,6 +52,7 @@ typedef struct { char x[ROOM], y[ROOM], z[ROOM], result[ROOM]; } Slot;
 // Casts that call no builtin.
 #define TO(type, x) ((type)(x))
 #define TO2(type, x) __builtin_convertvector(x, type##2)
+#define TO3(type, x) __builtin_convertvector(x, type##3)
 #define TO4(type, x) __builtin_convertvector(x, type##4)
 #define TO8(type, x) __builtin_convertvector(x, type##8)
 #define TO16(type, x) __builtin_convertvector(x, type##16)

@@ -3,12 +3,11 @@
 # usage: sh opencl.sh [ARGUMENT...], after `cc -o opencl opencl.c -ldl -lm`
 . ./probe.sh
 
-export MESA_SHADER_CACHE_DIR="$PWD/mesa-cache"
 shipped '/etc/OpenCL/vendors/[^/]+[.]icd' >drivers || fail 'it has no .icd file'
 while IFS= read -r icd; do
 	grep -qs MesaOpenCL "$icd" && continue
 	# With longer kernels, the rusticl of Mesa 22 takes more than ten minutes.
-	if grep -qs Rusticl "$icd" && [ "${LLVM:-16}" -lt 16 ]; then export CHECKS_IN_A_KERNEL=4; fi
+	if grep -qs Rusticl "$icd" && [ "${LLVM:-16}" -lt 16 ]; then export LANES_IN_A_KERNEL=12; fi
 	OCL_ICD_VENDORS=$icd RUSTICL_ENABLE=llvmpipe,radeonsi,iris ./opencl "$@"
 	exit
 done <drivers

@@ -32,17 +32,27 @@ pub struct Probe {
     pub confirms: Vec<String>,
     /// The id of the compiler that the script gets as `$COMPILE`.
     pub compiler: Option<String>,
-    /// The script runs once for each of these. At most one of the three is set.
     #[serde(default)]
-    pub each_file: Patterns,
+    each_file: Patterns,
     #[serde(default)]
-    pub each_gpu: Vec<String>,
-    pub each: Option<Each>,
+    each_gpu: Vec<String>,
+    each: Option<NamedSet>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+/// The values of the key `each`.
+#[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Each {
+enum NamedSet {
+    Builtin,
+    Kernel,
+}
+
+/// What the script of a probe is run for.
+#[derive(Clone, Copy)]
+pub enum Each<'p> {
+    Package,
+    File(&'p Patterns),
+    Gpu(&'p [String]),
     Builtin,
     Kernel,
 }
@@ -90,16 +100,25 @@ pub struct Kernels {
 pub const DPKG_STEPS: [&str; 3] = ["install", "upgrade", "remove"];
 
 impl Probe {
-    pub fn runs_once(&self) -> bool {
-        self.each_file.is_empty() && self.each_gpu.is_empty() && self.each.is_none()
+    pub fn each(&self) -> Each<'_> {
+        self.each_as_written().next().unwrap_or(Each::Package)
+    }
+
+    fn each_as_written(&self) -> impl Iterator<Item = Each<'_>> {
+        let named = self.each.map(|it| match it {
+            NamedSet::Builtin => Each::Builtin,
+            NamedSet::Kernel => Each::Kernel,
+        });
+        let file = (!self.each_file.is_empty()).then_some(Each::File(&self.each_file));
+        let gpu = (!self.each_gpu.is_empty()).then_some(Each::Gpu(&self.each_gpu));
+        [named, file, gpu].into_iter().flatten()
     }
 
     /// What is wrong with it, besides its selectors and rules.
     pub(super) fn mistake(&self, compilers: &[Compiler]) -> Option<String> {
-        let each = [!self.each_file.is_empty(), !self.each_gpu.is_empty(), self.each.is_some()];
         if let Some(name) = self.files.keys().find(|it| it.contains('/')) {
             Some(format!("expected a plain file name, not `{name}`"))
-        } else if each.iter().filter(|it| **it).count() > 1 {
+        } else if self.each_as_written().count() > 1 {
             Some("expected only one of `each`, `each_file` and `each_gpu`".to_owned())
         } else {
             let unknown =

@@ -1,5 +1,8 @@
 //! The scripts and sources of `policies/probes/`.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 macro_rules! embedded {
     ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../policies/probes/", $name)))),*] };
 }
@@ -16,14 +19,13 @@ pub const PROBE_FILES: &[(&str, &str)] = embedded! {
     "rocm-device-libs.sh" "small.cl" "spirv.h"
 };
 
-const BUILTINS: &str = include_str!("../../policies/probes/builtins.txt");
-
 /// The names of the builtins that the probes try. A family ends in `*`.
-pub fn builtins() -> Vec<&'static str> {
-    let rows = BUILTINS.lines().filter(|it| it.starts_with(|it: char| it.is_ascii_alphabetic()));
-    let mut seen = std::collections::HashSet::new();
+pub static BUILTINS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let table = include_str!("../../policies/probes/builtins.txt");
+    let rows = table.lines().filter(|it| it.starts_with(|it: char| it.is_ascii_alphabetic()));
+    let mut seen = HashSet::new();
     rows.filter_map(|it| it.split_whitespace().next()).filter(|it| seen.insert(*it)).collect()
-}
+});
 
 #[cfg(test)]
 mod tests {

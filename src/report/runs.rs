@@ -6,7 +6,7 @@ use super::text_layout::Page;
 use crate::engine::{Conclusion, Report};
 use crate::fault::Reproducer;
 use crate::formats::lossy;
-use crate::phrases::{listed, with_and};
+use crate::phrases::{counted, listed, with_and};
 
 /// A mail holds sources of up to so many lines in all. More are attached.
 const INLINE_LINES: usize = 120;
@@ -15,7 +15,11 @@ const INLINE_LINES: usize = 120;
 pub fn passed(report: &Report) -> Vec<String> {
     let mut by_package: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for it in report.probes.iter().filter(|it| it.result == Conclusion::Passed) {
-        by_package.entry((&it.package, &it.architecture)).or_default().push(&it.probe);
+        let probe = match it.not_counted.len() {
+            0 => it.probe.clone(),
+            count => format!("{} ({} not counted)", it.probe, counted(count, "failure")),
+        };
+        by_package.entry((&it.package, &it.architecture)).or_default().push(probe);
     }
     by_package
         .into_iter()

@@ -14,10 +14,13 @@ use crate::formats::{self, lossy};
 use crate::input::archive::Resolver;
 use crate::input::pool;
 use crate::limits;
-use crate::policy::{self, Kernels};
+use crate::policy::{BUILTINS, Kernels};
 
 /// A kernel may include any of these.
 const EXTENSIONS: [&str; 4] = [".cl", ".h", ".clh", ".inc"];
+
+/// To start a compiler takes about as long as to build so many bytes.
+const START: usize = 10_000;
 
 #[derive(Clone)]
 pub struct Kernel {
@@ -69,27 +72,22 @@ impl Corpus {
         Ok(Corpus { files, kernels: kernels.concat() })
     }
 
-    /// The kernel of each application that calls most builtins, and then others until every builtin
-    /// that any kernel calls is among them.
+    /// The kernel of each application that calls most builtins for its size, and then others until every
+    /// builtin that any kernel calls is among them. The largest come first, since they take longest.
     pub fn selection(&self) -> Vec<&Kernel> {
-        let best = |application: Option<&str>, covered: &BTreeSet<&str>| {
-            let candidates = self
-                .kernels
-                .iter()
-                .filter(|it| application.is_none_or(|name| it.application == name));
-            candidates.max_by_key(|it| (it.builtins.difference(covered).count(), Reverse(it.size)))
-        };
-        let applications =
-            BTreeSet::from_iter(self.kernels.iter().map(|it| it.application.as_str()));
-        let mut chosen = Vec::from_iter(
-            applications.into_iter().filter_map(|it| best(Some(it), &BTreeSet::new())),
-        );
+        let by_application =
+            self.kernels.chunk_by(|one, other| one.application == other.application);
+        let mut chosen =
+            Vec::from_iter(by_application.filter_map(|all| best(all, &BTreeSet::new())));
         let mut covered =
             BTreeSet::from_iter(chosen.iter().flat_map(|it| it.builtins.iter().copied()));
-        while let Some(next) = best(None, &covered).filter(|it| !it.builtins.is_subset(&covered)) {
+        while let Some(next) =
+            best(&self.kernels, &covered).filter(|it| !it.builtins.is_subset(&covered))
+        {
             covered.extend(&next.builtins);
             chosen.push(next);
         }
+        chosen.sort_by_key(|it| Reverse(it.size));
         chosen
     }
 
@@ -99,6 +97,13 @@ impl Corpus {
             self.kernels.chunk_by(|one, other| one.application == other.application);
         by_application.filter_map(|all| all.iter().min_by_key(|it| it.size)).collect()
     }
+}
+
+/// The one that adds most builtins for the time that it takes to build.
+fn best<'k>(all: &'k [Kernel], covered: &BTreeSet<&'static str>) -> Option<&'k Kernel> {
+    let gain =
+        |it: &Kernel| it.builtins.difference(covered).count() as f64 / (START + it.size) as f64;
+    all.iter().max_by(|one, other| gain(one).total_cmp(&gain(other)))
 }
 
 /// Writes the package's sources into `directory`, and gives those that define a kernel.
@@ -130,7 +135,7 @@ fn unpack(entry: &Kernels, deb: &Path, directory: &Path) -> formats::Result<Vec<
                 package: entry.package.clone(),
                 path,
                 options: entry.options.clone(),
-                builtins: policy::builtins().into_iter().filter(is_called).collect(),
+                builtins: BUILTINS.iter().copied().filter(is_called).collect(),
                 size: text.len(),
             });
         }

@@ -3,6 +3,7 @@
 
 mod debs;
 mod dpkg;
+mod home_cache;
 mod installed;
 mod kernels;
 mod narrowing;

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::dpkg::{OwnRoot, Trouble};
+use super::home_cache::HomeCache;
 use super::sandbox::Sandbox;
 use super::workshop::Workshop;
 use crate::input::archive::Plan;
@@ -11,6 +12,7 @@ use crate::input::archive::Plan;
 /// A root that nothing writes to. It is made at its first use, and removed with its last user.
 pub struct Root {
     pub plan: Plan,
+    pub cache: HomeCache,
     sandbox: Sandbox,
     /// `None` for one with only the Essential packages, and once it is made.
     parent: Mutex<Option<Arc<Root>>>,
@@ -33,6 +35,7 @@ pub fn plan_all(plans: Vec<Plan>, sandbox: &Sandbox, known: &[Arc<Root>]) -> Vec
             parent => {
                 all.push(Arc::new(Root {
                     plan,
+                    cache: HomeCache::default(),
                     sandbox: sandbox.clone(),
                     parent: Mutex::new(parent),
                     made: OnceLock::new(),

@@ -1,10 +1,11 @@
 //! Plans the roots of many tasks together, and carries the tasks out on all cores.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::dpkg::Trouble;
+use super::home_cache::HomeCache;
 use super::installed;
 use super::narrowing::narrow;
 use super::roots::{self, Root};
@@ -117,9 +118,7 @@ impl<'a> Runner<'a> {
                 if let Work::Script(runs) = &tasks[task].work { runs.arguments.len() } else { 1 };
             pieces.extend((0..count).map(|position| Piece { task, position, root: root.clone() }));
         }
-        // A package is removed last, so that its root need not be copied for that.
-        pieces
-            .sort_by_key(|it| (tasks[it.task].family, matches!(tasks[it.task].work, Work::Remove)));
+        pieces.sort_by_key(|it| (tasks[it.task].family, tasks[it.task].work.turn()));
         let prepared = BTreeMap::from_iter(
             tasks.iter().filter_map(|it| Some((it.recipe()?, OnceLock::new()))),
         );
@@ -149,24 +148,12 @@ impl<'a> Runner<'a> {
                 families.entry((request.family, &request.resolver.architecture)).or_default();
             requests.extend((!requests.contains(&request)).then_some(request));
         }
-        let (reader, requests) =
-            (self.workshop.reader, Vec::from_iter(families.values().flatten()));
-        reader.progress.begin_counting(
-            &format!("Planning {}", counted(requests.len(), "root")),
-            requests.len(),
-        );
-        let plan = |index: usize, _| {
-            let plan = requests[index].resolver.plan(&requests[index].names);
-            reader.progress.advance(1);
-            plan
-        };
-        let mut plans = pool::run(&vec![0; requests.len()], reader.jobs, plan).into_iter();
-        reader.progress.end();
+        let kept = tasks.iter().flat_map(Task::kept_roots);
+        self.ask_apt(tasks.iter().flat_map(Task::requests).chain(kept).collect());
 
         let mut roots = Vec::new();
         for requests in families.values() {
-            let plans = Vec::from_iter(plans.by_ref().take(requests.len()));
-            roots.extend(requests.iter().zip(self.roots_of(requests, plans)));
+            roots.extend(requests.iter().zip(self.roots_of(requests)));
         }
         let root_of = |task: &Task| {
             let own = task.requests().into_iter().next()?;
@@ -175,12 +162,21 @@ impl<'a> Runner<'a> {
         tasks.iter().map(root_of).collect()
     }
 
+    /// On all cores. Each resolver keeps the answers.
+    fn ask_apt(&self, mut requests: Vec<Request>) {
+        let (reader, mut seen) = (self.workshop.reader, BTreeSet::new());
+        requests.retain(|it| seen.insert((std::ptr::from_ref(it.resolver), it.names.clone())));
+        let title = format!("Planning {}", counted(requests.len(), "root"));
+        reader.progress.begin_counting(&title, requests.len());
+        pool::run(&vec![0; requests.len()], reader.jobs, |index, _| {
+            drop(requests[index].plan());
+            reader.progress.advance(1);
+        });
+        reader.progress.end();
+    }
+
     /// For requests of one architecture.
-    fn roots_of(
-        &self,
-        requests: &[Request],
-        plans: Vec<Result<Plan, String>>,
-    ) -> Vec<Result<Arc<Root>, String>> {
+    fn roots_of(&self, requests: &[Request]) -> Vec<Result<Arc<Root>, String>> {
         let mut resolvers = Vec::<&Resolver>::new();
         for request in requests {
             resolvers.extend(
@@ -197,6 +193,7 @@ impl<'a> Runner<'a> {
             Ok(both) => both,
             Err(reason) => return vec![Err(reason); requests.len()],
         };
+        let plans = Vec::from_iter(requests.iter().map(Request::plan));
         let refusals = Vec::from_iter(plans.iter().map(|it| it.as_ref().err().cloned()));
         let mut roots =
             roots::plan_all(plans.into_iter().flatten().collect(), &sandbox, &bases).into_iter();
@@ -229,10 +226,15 @@ impl<'a> Runner<'a> {
             }];
         };
         let arguments = &runs.arguments[position];
-        let run_all = |place: Place| -> Result<Vec<Trial>, Attempt> {
-            let sources = sources.get_or_init(|| self.prepare(task, runs, place)).as_ref();
+        // Meanwhile, another core may be making the root in which the script runs.
+        if let Some(tools) = task.tools() {
+            sources.get_or_init(|| self.build(&runs.script, &tools));
+        }
+        let run_all = |place: Place, cache: &HomeCache| -> Result<Vec<Trial>, Attempt> {
+            let sources =
+                sources.get_or_init(|| runs.script.prepare(place, &self.workshop)).as_ref();
             let sources = sources.map_err(|reason| Attempt::not_tried(reason.clone()))?.path();
-            let files = Files { sources, listing: &runs.listing, inputs: runs.inputs };
+            let files = Files { sources, listing: &runs.listing, inputs: runs.inputs, cache };
             let with =
                 |words: &[String]| Arguments { words: words.to_vec(), gpu: arguments.gpu.clone() };
             let run =
@@ -246,12 +248,14 @@ impl<'a> Runner<'a> {
         };
         let trials = match (task.site, root) {
             (Site::Installed(directory, architecture), _) => {
-                self.in_installed(directory, architecture, &runs.script, run_all)
+                self.in_installed(directory, architecture, &runs.script, |it| {
+                    run_all(it, &HomeCache::default())
+                })
             }
             (_, Some(Ok(root))) => root
                 .get(&self.workshop)
                 .map_err(|it| Attempt::not_tried(it.reason()))
-                .and_then(|it| run_all(it.into())),
+                .and_then(|it| run_all(it.into(), &root.cache)),
             (_, refusal) => {
                 Err(Attempt::not_tried(refusal.and_then(Result::err).unwrap_or_default()))
             }
@@ -280,17 +284,9 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// `place` is where the script will run. In an archive, its build has a root of its own.
-    fn prepare(&self, task: &Task, runs: &Runs, place: Place) -> Result<Part, String> {
-        let script = &runs.script;
-        let (Site::Archive(resolver), Some(build)) = (task.site, &script.build) else {
-            return script.prepare(Some(place), &self.workshop);
-        };
-        let tools = self.kept_root(runs.tools.unwrap_or(resolver), &build.needs)?;
-        script.prepare(
-            Some(tools.get(&self.workshop).map_err(|it| it.reason())?.into()),
-            &self.workshop,
-        )
+    fn build(&self, script: &Script, tools: &Request) -> Result<Part, String> {
+        let root = self.kept_root(tools.resolver, &tools.names)?;
+        script.prepare(root.get(&self.workshop).map_err(|it| it.reason())?.into(), &self.workshop)
     }
 
     fn in_installed<T>(
@@ -312,11 +308,29 @@ impl<'a> Runner<'a> {
     }
 }
 
+impl Work<'_> {
+    /// Installations come first, since several can be made at once. A package is removed last, so that
+    /// its root need not be copied for that.
+    fn turn(&self) -> u8 {
+        match self {
+            Work::Install | Work::Upgrade { .. } => 0,
+            Work::Script(_) => 1,
+            Work::Remove => 2,
+        }
+    }
+}
+
 /// Packages to be planned for one root.
 struct Request<'t> {
     resolver: &'t Resolver,
     family: &'t str,
     names: Vec<String>,
+}
+
+impl Request<'_> {
+    fn plan(&self) -> Result<Plan, String> {
+        self.resolver.plan(&self.names)
+    }
 }
 
 impl PartialEq for Request<'_> {
@@ -340,6 +354,19 @@ impl Task<'_> {
                 vec![request(own, [&self.packages[..], &runs.script.needs].concat())]
             }
         }
+    }
+
+    /// The Essential packages for each of its requests, and the tools for its build.
+    fn kept_roots(&self) -> Vec<Request<'_>> {
+        let essential = self.requests().into_iter().map(|it| Request { names: Vec::new(), ..it });
+        essential.chain(self.tools()).collect()
+    }
+
+    /// The root of its script's build. An installed system has none.
+    fn tools(&self) -> Option<Request<'_>> {
+        let (Site::Archive(own), Work::Script(runs)) = (self.site, &self.work) else { return None };
+        let names = runs.script.build.as_ref()?.needs.clone();
+        Some(Request { resolver: runs.tools.unwrap_or(own), family: self.family, names })
     }
 
     fn recipe(&self) -> Option<Recipe<'_>> {

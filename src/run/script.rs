@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use super::dpkg::OwnRoot;
+use super::home_cache::{self, HomeCache};
 use super::sandbox::{self, Call, Sandbox, View};
 use super::verdict::Attempt;
 use super::watch::Ended;
@@ -68,6 +69,7 @@ pub struct Files<'a> {
     pub listing: &'a str,
     /// To be seen as [`INPUTS`].
     pub inputs: Option<&'a Path>,
+    pub cache: &'a HomeCache,
 }
 
 impl Script {
@@ -129,13 +131,13 @@ impl Script {
     }
 
     /// A directory with its sources and what its build makes of them. `place` has the build's tools.
-    pub fn prepare(&self, place: Option<Place>, workshop: &Workshop) -> Result<Part, String> {
+    pub fn prepare(&self, place: Place, workshop: &Workshop) -> Result<Part, String> {
         let part = workshop.part()?;
         self.sources()
             .into_iter()
             .try_for_each(|(name, text)| fs::write(part.path().join(name), text))
             .map_err(no_room)?;
-        let Some((build, place)) = self.build.as_ref().zip(place) else { return Ok(part) };
+        let Some(build) = &self.build else { return Ok(part) };
         let mut call =
             Call { script: &build.commands, variables: self.variables.clone(), ..Call::default() };
         let ended = match place {
@@ -189,10 +191,20 @@ impl Script {
                 .map_err(no_room)?;
             return sandbox::run_unconfined(own.path(), &call);
         };
-        let script = format!("{IN_A_COPY}{}", self.text);
-        call.script = &script;
+        call.variables.extend(sandbox.is_emulated.then(|| ("EMULATED", "1".to_owned())));
+
         call.readable = vec![(files.sources, "/tmp/sources"), (own.path(), "/tmp/package")];
         call.readable.extend(files.inputs.map(|it| (it, INPUTS)));
-        sandbox.run(View::ReadOnly(root), &call)
+        call.variables.push(("XDG_CACHE_HOME", home_cache::PLACE.to_owned()));
+        let (left, mut script) = (workshop.part()?, format!("{IN_A_COPY}{}", self.text));
+        if let Some(cache) = files.cache.get() {
+            call.readable.push((cache, "/tmp/cache"));
+            script.insert_str(0, "cp -R /tmp/cache \"$XDG_CACHE_HOME\"\n");
+        } else {
+            call.writable = Some((left.path(), home_cache::PLACE));
+        }
+        let ended = sandbox.run(View::ReadOnly(root), &Call { script: &script, ..call });
+        files.cache.offer(left);
+        ended
     }
 }

@@ -49,6 +49,7 @@ mod rules_source;
 mod run;
 mod run_confinement;
 mod run_dpkg;
+mod run_kernels;
 mod run_probes;
 mod run_real;
 mod shards;

@@ -17,6 +17,23 @@ fn pocl_builds_and_runs_kernels_and_a_known_fault_is_confirmed_once() {
 }
 
 #[test]
+#[ignore = "needs apt, bubblewrap, LLVM 15, AVX2 and a Debian mirror"]
+fn a_pocl_whose_atomic_add_subtracts_is_stopped() {
+    let sandbox = Sandbox::new();
+    let repack = r#"mkdir upload; cd upload; apt-get download libpocl2 pocl-opencl-icd
+        dpkg-deb -R libpocl2_*.deb ../p
+        for module in ../p/usr/share/pocl/kernel-*-avx[25]*.bc; do
+            llvm-dis-15 -o - $module | sed -E 's/(atomicrmw( volatile)?) add/\1 sub/' >../module
+            llvm-as-15 -o $module ../module
+        done
+        dpkg-deb -Znone -b ../p libpocl2_*.deb"#;
+    Outcome::of(sandbox.program("sh").args(["-ec", repack])).exits(0);
+    let outcome = sandbox.json("check upload --suite bookworm --only-new --probe opencl");
+    outcome.fires("probe-failed", "error").says("atomic_add");
+    assert_eq!(outcome.novelty("probe-failed"), [Some(true)]);
+}
+
+#[test]
 #[ignore = "needs apt, bubblewrap and a Debian mirror"]
 fn rusticl_passes_though_it_refuses_an_option() {
     let outcome =

@@ -6,7 +6,7 @@ use super::Probing;
 use super::candidates::{Candidate, Candidates, Earlier};
 use super::sites::Sites;
 
-use crate::policy::{self, DPKG_STEPS, Each, Policy, Probe};
+use crate::policy::{BUILTINS, DPKG_STEPS, Each, Policy, Probe};
 use crate::resolve::Closure;
 use crate::rules::{World, declared};
 use crate::run::{Arguments, Attempt, Corpus, Kernel, Runs, Script, Task, Trial, Verdict, Work};
@@ -46,8 +46,9 @@ impl<'a> Case<'_, 'a> {
         if let Kind::Probe(probe) = self.kind { Some(probe) } else { None }
     }
 
-    pub fn is_for_each(&self, each: Each) -> bool {
-        self.probe().is_some_and(|it| it.each == Some(each))
+    /// `None` for a step of dpkg.
+    pub fn each(&self) -> Option<Each<'a>> {
+        self.probe().map(Probe::each)
     }
 }
 
@@ -74,7 +75,7 @@ pub fn all<'c, 'a>(
         let possible = policy
             .probes
             .iter()
-            .filter(|it| probing.installed.is_none() || it.each != Some(Each::Kernel));
+            .filter(|it| probing.installed.is_none() || !matches!(it.each(), Each::Kernel));
         for probe in possible.filter(|it| selects(world, it, &candidate.now)) {
             let fits_the_baseline = old.is_some_and(|(before, old)| selects(before, probe, old));
             cases.push(Case { candidate, kind: Kind::Probe(probe), fits_the_baseline });
@@ -121,7 +122,7 @@ impl<'p> Tasks<'p> {
             (Kind::Probe(probe), _) => {
                 let arguments = self.arguments(probe, now)?;
                 Work::Script(Runs {
-                    narrows: probe.each == Some(Each::Builtin),
+                    narrows: matches!(probe.each(), Each::Builtin),
                     ..self.runs(probe, now, arguments)
                 })
             }
@@ -148,7 +149,7 @@ impl<'p> Tasks<'p> {
             Kind::Probe(_) if !case.fits_the_baseline => return Earlier::Absent,
             Kind::Probe(probe) => {
                 let mut arguments = trial.arguments.clone();
-                if let (false, [file]) = (probe.each_file.is_empty(), &mut arguments.words[..]) {
+                if let (Each::File(_), [file]) = (probe.each(), &mut arguments.words[..]) {
                     let is_it =
                         |path: &&str| world.renamed(path).as_deref().unwrap_or(path) == &file[1..];
                     let Some(path) = old.root.known_contents().paths().find(is_it) else {
@@ -179,7 +180,8 @@ impl<'p> Tasks<'p> {
     }
 
     fn runs(&self, probe: &Probe, closure: &Closure, arguments: Vec<Arguments>) -> Runs<'_> {
-        let (root, corpus) = (closure.root, self.corpus.get().and_then(|it| it.as_ref().ok()));
+        let (root, builds_kernels) = (closure.root, matches!(probe.each(), Each::Kernel));
+        let corpus = self.corpus.get().and_then(|it| it.as_ref().ok()).filter(|_| builds_kernels);
         let llvm = closure.stack.ledger.unrecorded(|| root.major_of_its_tools());
         let mut script = Script::of_probe(probe, self.policy.compiler_of(probe), root.name(), llvm);
         let stubs = self
@@ -187,12 +189,12 @@ impl<'p> Tasks<'p> {
             .kernels
             .iter()
             .flat_map(|it| &it.stubs)
-            .filter(|it| probe.each == Some(Each::Kernel) && !it.contains('/'));
+            .filter(|it| builds_kernels && !it.contains('/'));
         script.files.extend(stubs.map(|it| (it.clone(), String::new())));
         Runs {
             script,
             listing: root.known_contents().paths().map(|it| format!("/{it}\n")).collect(),
-            inputs: corpus.filter(|_| probe.each == Some(Each::Kernel)).map(|it| it.files.path()),
+            inputs: corpus.map(|it| it.files.path()),
             arguments,
             narrows: false,
             tools: None,
@@ -203,25 +205,23 @@ impl<'p> Tasks<'p> {
     fn arguments(&self, probe: &Probe, closure: &Closure) -> Result<Vec<Arguments>, Attempt> {
         let usual_gpu = self.policy.compiler_of(probe).and_then(|it| it.gpus.first());
         let with = |words| Arguments { words, gpu: usual_gpu.cloned() };
-        let all = match probe.each {
-            Some(Each::Builtin) => {
-                let all = Vec::from_iter(policy::builtins().into_iter().map(str::to_owned));
+        let all = match probe.each() {
+            Each::Builtin => {
+                let all = Vec::from_iter(BUILTINS.iter().map(|&it| it.to_owned()));
                 all.chunks(all.len().div_ceil(BUILTIN_RUNS)).map(|it| with(it.to_vec())).collect()
             }
-            Some(Each::Kernel) => {
+            Each::Kernel => {
                 self.kernels(probe, closure)?.iter().map(|it| with(it.arguments())).collect()
             }
-            None if !probe.each_gpu.is_empty() => probe
-                .each_gpu
+            Each::Gpu(gpus) => gpus
                 .iter()
                 .map(|it| Arguments { words: vec![it.clone()], gpu: Some(it.clone()) })
                 .collect(),
-            None if !probe.each_file.is_empty() => {
-                let paths =
-                    closure.root.known_contents().paths().filter(|it| probe.each_file.matches(it));
+            Each::File(pattern) => {
+                let paths = closure.root.known_contents().paths().filter(|it| pattern.matches(it));
                 paths.map(|it| with(vec![format!("/{it}")])).collect()
             }
-            None => vec![with(Vec::new())],
+            Each::Package => vec![with(Vec::new())],
         };
         if all.is_empty() {
             Err(Verdict::DoesNotApply("there is nothing to try it on".to_owned()).into())

@@ -60,17 +60,15 @@ pub fn add<'a>(
 
 fn fault_of(case: &Case, failure: &Failure, tasks: &Tasks) -> (Fault, Detail) {
     let (words, kernel) = (&failure.trial.arguments.words, tasks.kernel_of(&failure.trial));
-    let fault = match (case.probe(), kernel, &failure.cause, &words[..]) {
+    let fault = match (case.each(), kernel, &failure.cause, &words[..]) {
         (_, Some(kernel), _, _) => {
             Fault::of(Thing::File(kernel.path.clone())).with(&kernel.package)
         }
         (_, _, Some(cause), _) => Fault::of(Thing::Named(cause.clone())),
-        (Some(probe), _, _, [file]) if !probe.each_file.is_empty() => {
+        (Some(Each::File(_)), _, _, [file]) => {
             Fault::of(Thing::Named(file_name(file).to_owned())).in_file(&file[1..])
         }
-        (Some(probe), _, _, [gpu]) if !probe.each_gpu.is_empty() => {
-            Fault::of(Thing::Gpu(gpu.clone()))
-        }
+        (Some(Each::Gpu(_)), _, _, [gpu]) => Fault::of(Thing::Gpu(gpu.clone())),
         (_, _, _, [first, ..]) if first != NOTHING => {
             Fault::of(Thing::Function(joined(words, " ")))
         }
@@ -80,7 +78,7 @@ fn fault_of(case: &Case, failure: &Failure, tasks: &Tasks) -> (Fault, Detail) {
         count @ 4.. if kernel.is_none() => {
             format!("some of the {count} from {} to {}", words[0], words[count - 1])
         }
-        2.. if kernel.is_none() => format!("{} together", with_and(words)),
+        2.. if kernel.is_none() => format!("some of {}", joined(words, "/")),
         _ => fault.thing.to_string(),
     };
     let (application, ending) =
@@ -276,8 +274,8 @@ fn likeness(case: &Case, failure: &Failure, own: &Fault, known: &Found) -> Optio
     if !name.is_empty() && words.any(|it| it.trim_end_matches('.') == name) {
         return Some(Likeness::Same);
     }
-    let names_another =
-        failure.cause.is_some() || (case.is_for_each(Each::Builtin) && own.thing != Thing::Itself);
+    let names_another = failure.cause.is_some()
+        || (matches!(case.each(), Some(Each::Builtin)) && own.thing != Thing::Itself);
     (!names_another && own.path().is_none_or(|_| known.fault.path().is_some()))
         .then_some(Likeness::Plausible)
 }

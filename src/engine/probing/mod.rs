@@ -46,6 +46,15 @@ pub struct ProbeResult {
     pub reason: Option<String>,
     /// It applies, and some of it could not be tried.
     pub incomplete: bool,
+    pub not_counted: Vec<NotCounted>,
+}
+
+/// A failure that is not known to be the upload's, such as a kernel that the baseline cannot build either.
+#[derive(Serialize)]
+pub struct NotCounted {
+    /// The kernel, or what else the script was given.
+    pub name: String,
+    pub output: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -54,6 +63,17 @@ pub enum Conclusion {
     Passed,
     Failed,
     Skipped,
+}
+
+impl NotCounted {
+    fn of(trial: &Trial, tasks: &Tasks) -> Self {
+        let name = tasks.kernel_of(trial).map(|it| it.path.clone());
+        let ending = trial.attempt.verdict.ending();
+        NotCounted {
+            name: name.unwrap_or_else(|| trial.arguments.words.join(" ")),
+            output: trial.attempt.telling_lines().into_iter().chain(ending).collect(),
+        }
+    }
 }
 
 impl Probing<'_> {
@@ -109,7 +129,7 @@ impl Probing<'_> {
 
         let mut results = Vec::new();
         for tried in all {
-            let (case, Weighed { failures, passes, skip, not_tried, remark }) =
+            let (case, Weighed { failures, passes, not_counted, skip, not_tried, remark }) =
                 (tried.case, tried.weigh());
             let message = faults::add(case, failures, &tasks, own, outcomes, overrides);
             let result = match (&message, &not_tried) {
@@ -136,6 +156,7 @@ impl Probing<'_> {
                 result,
                 incomplete: not_tried.is_some(),
                 reason: message.or(not_tried).or(skip),
+                not_counted: not_counted.iter().map(|it| NotCounted::of(it, &tasks)).collect(),
             });
         }
         results

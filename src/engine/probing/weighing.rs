@@ -29,6 +29,8 @@ pub struct Failure {
 pub struct Weighed {
     pub failures: Vec<Failure>,
     pub passes: usize,
+    /// Failures that count only as regressions, and are none.
+    pub not_counted: Vec<Trial>,
     /// The first reason of each kind.
     pub skip: Option<String>,
     pub not_tried: Option<String>,
@@ -94,7 +96,14 @@ impl Weighed {
             trial.culprit.as_ref().filter(|it| *it != case.candidate.now.root.name());
         // Some failures may be the machine's, the archive's or the kernel's own, and count only as regressions.
         let is_in_doubt = case.candidate.cause.is_some()
-            || (case.is_for_each(Each::Kernel) && !(is_crash && before.is_none()));
+            || (matches!(case.each(), Some(Each::Kernel)) && !(is_crash && before.is_none()));
+        // Builtins that there was no time to tell apart may hide a new failure behind an old one.
+        let count = trial.arguments.words.len();
+        let is_of_several = matches!(case.each(), Some(Each::Builtin)) && count > 1;
+        if is_of_several && before.is_some_and(Verdict::is_failure) {
+            let builtins = counted(count, "builtin");
+            self.remark = Some(format!("a failure among {builtins} was not narrowed down"));
+        }
         match (&trial.attempt.verdict, before, other_culprit) {
             _ if is_regression => {}
             (_, Some(Verdict::NotTried(reason)), _)
@@ -109,6 +118,7 @@ impl Weighed {
                 } else {
                     "nothing builds, and there is no baseline"
                 };
+                self.not_counted.push(trial);
                 return self.skip = self.skip.take().or(Some(reason.to_owned()));
             }
             (Verdict::OverLimit(reason), _, _) => {
@@ -130,16 +140,8 @@ impl Weighed {
         }
         for cause in causes(case, &trial.attempt) {
             let mut is_new = is_new(case, &trial.attempt, &cause, earlier);
-            // Builtins that there was no time to tell apart may hide a new failure behind an old one.
-            if let (Some(false), Earlier::Was(old), count @ 2..) =
-                (is_new, earlier, trial.arguments.words.len())
-                && case.is_for_each(Each::Builtin)
-            {
+            if let (Some(false), Earlier::Was(old), true) = (is_new, earlier, is_of_several) {
                 is_new = (old.telling_lines() == trial.attempt.telling_lines()).then_some(false);
-                self.remark = Some(format!(
-                    "a failure among {} was not narrowed down",
-                    counted(count, "builtin")
-                ));
             }
             self.failures.push(Failure { trial: trial.clone(), cause, is_new });
         }
@@ -153,7 +155,7 @@ fn causes(case: &Case, attempt: &Attempt) -> Vec<Option<String>> {
         .output
         .lines()
         .filter_map(|it| it.strip_prefix("FAIL: "))
-        .filter(|_| probe.runs_once());
+        .filter(|_| matches!(probe.each(), Each::Package));
     let mut all = Vec::from_iter(
         named.map(|it| Some(it.trim().to_owned())).collect::<std::collections::BTreeSet<_>>(),
     );
