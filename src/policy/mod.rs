@@ -24,7 +24,7 @@ pub use self::catalogue::{
 pub use self::complaint::{ComplaintForm, Problem};
 pub use self::declared::{Cause, DeclaredRule, PackagingFile, Selector};
 pub use self::probe::{Compiler, DPKG_STEPS, Each, Kernels, Probe};
-pub use self::probe_files::{BUILTINS, PROBE_FILES};
+pub use self::probe_files::{BUILTINS, PROBE_FILES, builtin_of};
 pub use self::raw::PolicyText;
 pub use self::symptom::{LinePatterns, Symptom, Thing, log_pattern};
 pub use self::targets::{Serving, Target, Targets};

@@ -1,14 +1,17 @@
 use std::collections::HashSet;
 
 use super::prelude::*;
+use crate::policy;
 
 pub const RULE: Rule = Rule {
     id: "device-function-dropped",
     severity: Severity::Warning,
     summary: "a device library no longer defines a function that kernels can call",
     breaks: "kernels that call some of its functions no longer link",
+    levels: "error or warning",
     checks: "A module of a device library defined a function, and no module of the upload has taken it \
-        over.",
+        over. It is an error if that is a builtin of OpenCL C, and neither the upstream version nor the \
+        LLVM major has changed.",
     exceptions: "A driver's own modules are compared only if the upstream version is the same.\n\
         The policy's `internal_device_functions` do not count.",
     harm: "A kernel that calls the function fails to build, and some drivers abort.",
@@ -44,6 +47,16 @@ fn defined<'a>(modules: &[&'a DeviceCode]) -> HashSet<&'a str> {
 /// Newer clang leaves address space 0 out of a mangled name.
 fn without_default_space(name: &str) -> String {
     name.replace("U3AS0", "")
+}
+
+/// Whether that is the mangled name of a builtin of OpenCL C. pocl puts `_cl_` before them.
+fn is_builtin(symbol: &str) -> bool {
+    let name = || {
+        let counted = symbol.strip_prefix("_Z")?;
+        let (length, rest) = counted.split_at(counted.find(|it: char| !it.is_ascii_digit())?);
+        rest.get(..length.parse().ok()?)
+    };
+    name().is_some_and(|it| policy::builtin_of(it.trim_start_matches("_cl_")).is_some())
 }
 
 fn check<'a>(
@@ -86,8 +99,13 @@ fn check<'a>(
                 !moved.contains(&(code[0].triple(), *name)) && !internal.matches(name)
             }));
 
+        // Another clang or release may give a builtin another name, or move it into a header.
+        let is_rebuilt =
+            pair.has_same_upstream() && code[0].written_by() == successor[0].written_by();
         for name in gone {
-            let fault = Fault::of(Thing::Function(name.to_owned())).in_file(path);
+            let fault = Fault::of(Thing::Function(name.to_owned()))
+                .in_file(path)
+                .certain_to_fail(is_rebuilt && is_builtin(name));
             faults.push((fault, Lost { name, was: code[0], is: successor[0] }));
         }
     }

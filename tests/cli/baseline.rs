@@ -191,6 +191,25 @@ fn a_device_library_keeps_its_functions() {
 }
 
 #[test]
+fn a_builtin_that_a_revision_loses_is_an_error() {
+    let libclc = |version, function: &[u8; 16]| {
+        let mut module = bitcode("amdgcn-19");
+        let at = module.windows(16).position(|it| it == b"median_of_window").unwrap();
+        module[at..at + 16].copy_from_slice(function);
+        Deb::new("libclc-19", "all").version(version).file("usr/lib/clc/a.bc", module)
+    };
+    for (function, version, severity) in [
+        (b"_Z11native_sqrtf", "19.0-2", "error"),
+        (b"_Z10_cl_vload2mf", "19.0-2", "error"),
+        (b"_Z11native_sqrtf", "19.1-1", "warning"),
+        (b"_Z11native_surdf", "19.0-2", "warning"),
+    ] {
+        check_upload(&[libclc("19.0-1", function)], &[libclc(version, b"median_of_window")], &[])
+            .fires("device-function-dropped", severity);
+    }
+}
+
+#[test]
 fn a_moved_file_needs_replaces() {
     const RULE: &str = "file-moved-without-replaces";
     let old = [plain("1.0-1").file("usr/share/api/data", "1")];
