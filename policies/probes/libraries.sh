@@ -6,6 +6,8 @@
 
 # By custom, a library takes these from the program that loads it: an interpreter, a debugger or a sanitizer.
 FROM_A_HOST='_?Py|Perl_|PL_|rb_|luaL?_|Tcl_|caml_|ps_|__[a-z]*san_|__sanitizer_'
+# XRT's libsched_em is firmware that is built for a hardware emulator, which supplies these.
+FROM_A_HOST="$FROM_A_HOST|_Z[0-9]+(read_reg|write_reg|reg_access_wait|microblaze_)"
 
 public_libraries() {
 	shipped '/usr/lib/([^/]+-linux-[^/]+/)?lib[^/]+[.]so[.][0-9]+'
