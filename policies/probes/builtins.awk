@@ -12,7 +12,7 @@ BEGIN {
 	family["reals"] = "float,double,half"
 	family["any"] = family["integers"] "," family["reals"]
 	family["all"] = "1,2,3,4,8,16"
-	family["each"] = ENVIRON["EMULATED"] ? "1,4" : family["all"]
+	family["each"] = ENVIRON["FEW_WIDTHS"] ? "1,4" : family["all"]
 	family["vectors"] = "2,3,4,8,16"
 	for (i = split(family["any"], types, ","); i; i--) {
 		signed_of[types[i]] = types[i]

@@ -14,6 +14,8 @@ FROM_OTHERS="^(/usr/bin/)?env: .*No such file|^Can't exec \"|registered more tha
 NO_GPU='(no|any|find|found 0) .{0,30}(gpu|device|platform)|(hip|cuda)Error|HSA_STATUS|/dev/(kfd|dri)'
 NO_GPU="$NO_GPU|clGet(Platform|Device)IDs|PLATFORM_NOT_FOUND|DEVICE_NOT_FOUND"
 NO_HELP='--help|usage:|std::invalid_argument|(unknown|unrecogni[sz]ed|invalid) (option|argument)'
+# Qt aborts without a display, and a program of GTK may go on until it crashes.
+NO_DISPLAY='could not connect to display|(cannot|failed to|unable to) open (X )?display|GDK_IS_DISPLAY'
 
 programs() {
 	shipped '/usr/bin/[^/]+'
@@ -63,6 +65,8 @@ starts() {
 		[ "$result" = 134 ] || result=127
 	elif [ "$result" = 134 ] && grep -aqiE -e "$NO_GPU|$NO_HELP" output; then
 		return 0
+	elif [ "$result" -gt 128 ] && grep -aqiE "$NO_DISPLAY" output; then
+		skip "$1 needs a display"
 	fi
 	case $result in
 	126 | 127)

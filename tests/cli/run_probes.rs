@@ -204,6 +204,28 @@ fn programs_must_start_and_libraries_must_load() {
     tells_miniatures_apart(PROGRAMS, &pairs, &[]);
 }
 
+/// A shipped script by itself, on a file with that content.
+fn by_hand(script: &str, content: &[u8]) -> Outcome {
+    let sandbox = Sandbox::new();
+    sandbox.write("tried", content).write("files", "");
+    let mut shell = sandbox.program("sh");
+    shell.args(["-c", r#"cp "$1"/*.sh . && chmod +x tried && sh "$0" "$PWD/tried""#, script]);
+    Outcome::of(shell.arg(in_repository("policies/probes")))
+}
+
+#[test]
+#[ignore = "needs coreutils and glibc's ldd"]
+fn what_a_display_or_an_emulator_would_supply_is_no_fault() {
+    for (last_words, status) in [("qt.qpa.xcb: could not connect to display", 77), ("oops", 139)] {
+        let program = sh(&format!("echo {last_words}; kill -SEGV $$"));
+        by_hand("programs.sh", program.as_bytes()).exits(status);
+    }
+    for (symbol, status) in [("_Z8read_regj", 0), ("_Z4gonej", 1)] {
+        let calling = library(&format!("void {symbol}(); void f() {{ {symbol}(); }}"));
+        by_hand("libraries.sh", &calling).exits(status);
+    }
+}
+
 #[test]
 #[ignore = "needs root, apt, bubblewrap, mmdebstrap and a Debian mirror"]
 fn development_files_must_be_found_and_used() {
