@@ -23,13 +23,15 @@ enum { DATA_KIND_SOURCE = 1, DATA_KIND_EXECUTABLE = 8, LANGUAGE_OPENCL_1_2 = 1 }
 // Version 3 numbers the actions anew.
 static const struct {
     const char *name;
-    int in_version_2, in_version_3, takes_options;
+    int in_version_2, in_version_3;
+    enum { NONE, GIVEN, OPTIMISE } options;
 } ACTIONS[] = {
-    {"ADD_PRECOMPILED_HEADERS", 1, 1, 0},
-    {"COMPILE_SOURCE_WITH_DEVICE_LIBS_TO_BC", 15, 12, 1},
-    {"LINK_BC_TO_BC", 4, 3, 0},
-    {"CODEGEN_BC_TO_RELOCATABLE", 6, 4, 0},
-    {"LINK_RELOCATABLE_TO_EXECUTABLE", 9, 7, 0},
+    {"ADD_PRECOMPILED_HEADERS", 1, 1, NONE},
+    {"COMPILE_SOURCE_WITH_DEVICE_LIBS_TO_BC", 15, 12, GIVEN},
+    {"LINK_BC_TO_BC", 4, 3, NONE},
+    // The bitcode is optimised, and the code generator crashes on some of it at -O0.
+    {"CODEGEN_BC_TO_RELOCATABLE", 6, 4, OPTIMISE},
+    {"LINK_RELOCATABLE_TO_EXECUTABLE", 9, 7, NONE},
 };
 
 static void require(int error, const char *what) {
@@ -65,8 +67,11 @@ int main(int count, char **arguments) {
 
     for (size_t i = 0; i < COUNT(ACTIONS); i++, input = output) {
         int action = major == 2 ? ACTIONS[i].in_version_2 : ACTIONS[i].in_version_3;
-        MUST(amd_comgr_action_info_set_option_list, settings, job.options,
-             ACTIONS[i].takes_options ? job.option_count : 0);
+        const char *optimise[] = {"-O3"};
+        if (ACTIONS[i].options == GIVEN)
+            MUST(amd_comgr_action_info_set_option_list, settings, job.options, job.option_count);
+        else
+            MUST(amd_comgr_action_info_set_option_list, settings, optimise, (size_t)(ACTIONS[i].options == OPTIMISE));
         MUST(amd_comgr_create_data_set, &output);
         require(CALL(amd_comgr_do_action, action, settings, input, output), ACTIONS[i].name);
     }

@@ -42,6 +42,13 @@ fn rusticl_passes_though_it_refuses_an_option() {
 }
 
 #[test]
+#[ignore = "needs apt, bubblewrap and a Debian mirror"]
+fn comgr_builds_a_kernel_that_needs_an_optimising_code_generator() {
+    let kernel = "kernel void k(global float3 *p, int i) { float3 v = *p; v[i] += 1; *p = v; }";
+    Sandbox::new().write("k.cl", kernel).run("try k.cl --suite bookworm --compiler comgr").exits(0);
+}
+
+#[test]
 #[ignore = "needs apt, bubblewrap, qemu-user and a Debian mirror"]
 fn another_architecture_is_emulated() {
     let outcome = Sandbox::new().json("check clinfo --suite bookworm --arch armhf --run");
