@@ -27,11 +27,11 @@ pub static BUILTINS: LazyLock<Vec<&str>> = LazyLock::new(|| {
     rows.filter_map(|it| it.split_whitespace().next()).filter(|it| seen.insert(*it)).collect()
 });
 
-/// The one of [`BUILTINS`] that a function of that name is, or belongs to.
+/// The one of [`BUILTINS`] that a function of that name is, or the narrowest family that it is in.
 pub fn builtin_of(name: &str) -> Option<&'static str> {
     let covers =
         |it: &&str| it.strip_suffix('*').map_or(name == *it, |family| name.starts_with(family));
-    BUILTINS.iter().copied().find(covers)
+    BUILTINS.iter().copied().filter(covers).max_by_key(|it| it.len())
 }
 
 #[cfg(test)]

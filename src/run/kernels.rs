@@ -14,7 +14,7 @@ use crate::formats::{self, lossy};
 use crate::input::archive::Resolver;
 use crate::input::pool;
 use crate::limits;
-use crate::policy::{BUILTINS, Kernels};
+use crate::policy::{Kernels, builtin_of};
 
 /// A kernel may include any of these.
 const EXTENSIONS: [&str; 4] = [".cl", ".h", ".clh", ".inc"];
@@ -121,25 +121,39 @@ fn unpack(entry: &Kernels, deb: &Path, directory: &Path) -> formats::Result<Vec<
         fs::create_dir_all(file.parent().unwrap_or(directory))?;
         fs::write(file, &bytes)?;
         let text = lossy(&bytes);
-        let words =
-            BTreeSet::from_iter(text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_'));
-        if entry.files.matches(&path) && (words.contains("kernel") || words.contains("__kernel")) {
-            let is_called = |name: &&str| match name.strip_suffix('*') {
-                Some(family) => {
-                    words.range(family..).next().is_some_and(|it| it.starts_with(family))
-                }
-                None => text.contains(&format!("{name}(")) && words.contains(name),
-            };
+        let defines_a_kernel = words(&text).any(|it| it == "kernel" || it == "__kernel");
+        if entry.files.matches(&path) && defines_a_kernel {
             kernels.push(Kernel {
                 application: entry.application.clone(),
                 package: entry.package.clone(),
                 path,
                 options: entry.options.clone(),
-                builtins: BUILTINS.iter().copied().filter(is_called).collect(),
+                builtins: builtins_called_in(&text),
                 size: text.len(),
             });
         }
         Ok(())
     })?;
     Ok(kernels)
+}
+
+fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_')
+}
+
+fn builtins_called_in(text: &str) -> BTreeSet<&'static str> {
+    let before_each_parenthesis = text.rsplit('(').skip(1);
+    let called = before_each_parenthesis.filter_map(|it| words(it.trim_end()).next_back());
+    BTreeSet::from_iter(called).into_iter().filter_map(builtin_of).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::builtins_called_in;
+
+    #[test]
+    fn a_builtin_counts_where_it_is_called_and_not_where_its_name_only_occurs() {
+        let text = "float step = asin (my_cos(x)) * vload_half4(0, p).x; int length";
+        assert_eq!(Vec::from_iter(builtins_called_in(text)), ["asin", "vload_half*"]);
+    }
 }
