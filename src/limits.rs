@@ -64,6 +64,7 @@ pub const PROBE_DISK: Limit = bytes("what scripts may add to a root", GIB);
 pub const NARROWING_SECONDS: Limit = count("seconds to narrow a failure down to builtins", 120);
 pub const PROBED_USERS: Limit = count("reverse dependencies that are probed", 10);
 pub const PROBE_FILE: Limit = bytes("a probe's /tmp", GIB);
+pub const HOME_CACHE: Limit = bytes("the ~/.cache that a probe leaves for the next", 64 * MIB);
 pub const PROBE_OUTPUT: Limit = bytes("the output of a probe", MIB);
 pub const KEPT_DEBS: Limit = bytes("the packages that the cache keeps for probes", 4 * GIB);
 
@@ -108,6 +109,7 @@ pub const ALL: &[Limit] = &[
     NARROWING_SECONDS,
     PROBED_USERS,
     PROBE_FILE,
+    HOME_CACHE,
     PROBE_OUTPUT,
     KEPT_DEBS,
 ];

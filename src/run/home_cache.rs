@@ -6,11 +6,10 @@ use std::sync::OnceLock;
 
 use super::watch::size_of;
 use super::workshop::Part;
+use crate::limits::HOME_CACHE;
 
 /// Where a script sees it.
 pub const PLACE: &str = "/tmp/.cache";
-/// A larger one would take a script's room in /tmp.
-const MOST_BYTES: u64 = 64 << 20;
 
 /// That of the first run in a root that left any. Each later run gets a copy.
 #[derive(Default)]
@@ -21,9 +20,10 @@ impl HomeCache {
         self.0.get().map(Part::path)
     }
 
+    /// A large one is not kept, since it would take a script's room in /tmp.
     pub fn offer(&self, left: Part) {
         let has_files = fs::read_dir(left.path()).is_ok_and(|mut it| it.next().is_some());
-        if has_files && size_of(left.path()) <= MOST_BYTES {
+        if has_files && HOME_CACHE.check(size_of(left.path())).is_ok() {
             self.0.get_or_init(|| left);
         }
     }

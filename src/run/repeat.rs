@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::runner::{Site, Task, Work};
 use super::script::{Arguments, INPUTS, Script};
+use super::task::{Site, Task, Work};
 use crate::fault::Reproducer;
 use crate::formats::quoting::quoted;
 use crate::input::archive::{Origin, Resolver};

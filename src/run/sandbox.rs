@@ -21,12 +21,12 @@ pub const MOUNT_POINTS: [&str; 4] = ["dev", "proc", "sys", "tmp"];
 /// Emulated programs are about this many times slower.
 const EMULATION_FACTOR: u64 = 5;
 /// What the tools may say when a container or a security module stands in their way, and the cure.
-const CURES: [(&str, &str); 2] = [
+const CURES: [(&[&str], &str); 2] = [
     (
-        "uid map",
+        &["uid map"],
         "AppArmor forbids it; as root, run `sysctl kernel.apparmor_restrict_unprivileged_userns=0`",
     ),
-    ("bwrap:|unshare:|mount:", "in Docker, start the container with --privileged"),
+    (&["bwrap:", "unshare:", "mount:"], "in Docker, start the container with --privileged"),
 ];
 
 /// A way to run the programs of one architecture.
@@ -72,8 +72,7 @@ impl Sandbox {
     pub fn of(architecture: &str) -> Result<Self, String> {
         find("bwrap").ok_or("bwrap is not installed; run `apt-get install bubblewrap`")?;
         Sandbox::default().check().map_err(|cause| {
-            let cure =
-                CURES.iter().find(|(signs, _)| signs.split('|').any(|it| cause.contains(it)));
+            let cure = CURES.iter().find(|(signs, _)| signs.iter().any(|it| cause.contains(it)));
             let cure = cure.map_or(String::new(), |(_, cure)| format!(": {cure}"));
             format!("no sandbox can be made here, so nothing is run ({cause}){cure}")
         })?;

@@ -130,13 +130,18 @@ impl Script {
         PROBE_FILES.iter().copied().chain(own).collect()
     }
 
-    /// A directory with its sources and what its build makes of them. `place` has the build's tools.
-    pub fn prepare(&self, place: Place, workshop: &Workshop) -> Result<Part, String> {
+    pub fn write_sources(&self, workshop: &Workshop) -> Result<Part, String> {
         let part = workshop.part()?;
         self.sources()
             .into_iter()
             .try_for_each(|(name, text)| fs::write(part.path().join(name), text))
             .map_err(no_room)?;
+        Ok(part)
+    }
+
+    /// A directory with its sources and what its build makes of them. `place` has the build's tools.
+    pub fn prepare(&self, place: Place, workshop: &Workshop) -> Result<Part, String> {
+        let part = self.write_sources(workshop)?;
         let Some(build) = &self.build else { return Ok(part) };
         let mut call =
             Call { script: &build.commands, variables: self.variables.clone(), ..Call::default() };
