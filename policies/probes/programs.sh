@@ -13,6 +13,8 @@ FROM_OTHERS="^(/usr/bin/)?env: .*No such file|^Can't exec \"|registered more tha
 # Some programs abort where others would exit.
 NO_GPU='(no|any|find|found 0) .{0,30}(gpu|device|platform)|(hip|cuda)Error|HSA_STATUS|/dev/(kfd|dri)'
 NO_GPU="$NO_GPU|clGet(Platform|Device)IDs|PLATFORM_NOT_FOUND|DEVICE_NOT_FOUND"
+# CL_PLATFORM_NOT_FOUND_KHR, from a program that prints only the number.
+NO_GPU="$NO_GPU|-1001\\>"
 NO_HELP='--help|usage:|std::invalid_argument|(unknown|unrecogni[sz]ed|invalid) (option|argument)'
 # Qt aborts without a display, and a program of GTK may go on until it crashes.
 NO_DISPLAY='could not connect to display|(cannot|failed to|unable to) open (X )?display|GDK_IS_DISPLAY'

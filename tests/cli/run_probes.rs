@@ -215,9 +215,13 @@ fn by_hand(script: &str, content: &[u8]) -> Outcome {
 
 #[test]
 #[ignore = "needs coreutils and glibc's ldd"]
-fn what_a_display_or_an_emulator_would_supply_is_no_fault() {
+fn what_a_display_a_driver_or_an_emulator_would_supply_is_no_fault() {
     for (last_words, status) in [("qt.qpa.xcb: could not connect to display", 77), ("oops", 139)] {
         let program = sh(&format!("echo {last_words}; kill -SEGV $$"));
+        by_hand("programs.sh", program.as_bytes()).exits(status);
+    }
+    for (last_words, status) in [("OpenCL error -1001", 0), ("OpenCL error -10012", 134)] {
+        let program = sh(&format!("echo {last_words}; kill -ABRT $$"));
         by_hand("programs.sh", program.as_bytes()).exits(status);
     }
     for (symbol, status) in [("_Z8read_regj", 0), ("_Z4gonej", 1)] {
