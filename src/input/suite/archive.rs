@@ -293,9 +293,9 @@ impl Resolver {
         if output.status.success() {
             return Ok(answer);
         }
-        let unmet = answer.lines().filter(|it| it.starts_with(' ') && it.contains(": "));
-        let mut causes = unmet.chain(complaint.lines().filter_map(|it| it.strip_prefix("E: ")));
-        Err(format!("{UNSATISFIABLE}: {}", causes.next().unwrap_or_default().trim()))
+        let error = complaint.lines().find_map(|it| it.strip_prefix("E: "));
+        let cause = unmet_relation_in(&answer).or(error.map(str::to_owned));
+        Err(format!("{UNSATISFIABLE}: {}", cause.unwrap_or_default()))
     }
 
     /// From a line of `--print-uris`: `'ADDRESS' NAME_VERSION_ARCH.deb SIZE SHA256:SUM`.
@@ -321,6 +321,18 @@ impl Resolver {
     }
 }
 
+/// apt also lists the relations that it merely gave up on, so one on a missing package says most.
+fn unmet_relation_in(answer: &str) -> Option<String> {
+    let (mut package, mut unmet) = ("", Vec::new());
+    for line in answer.lines().filter(|it| it.starts_with(' ') && it.contains(": ")) {
+        // Only the first relation of a package has its name.
+        let (name, relation) = line.split_once(" : ").unwrap_or((package, line));
+        package = name;
+        unmet.push(format!("{} : {}", package.trim(), relation.trim()));
+    }
+    unmet.iter().find(|it| it.ends_with("but it is not installable")).or(unmet.first()).cloned()
+}
+
 fn settings<'a>(all: &'a [&str]) -> impl Iterator<Item = OsString> + 'a {
     all.iter().flat_map(|it| ["-o".into(), it.into()])
 }
@@ -344,4 +356,28 @@ pub fn fetch(address: &str, sha256: &str, path: &Path) -> Result<(), String> {
         &address,
     ]);
     output_of(command.arg(path).arg(format!("SHA256:{sha256}"))).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::unmet_relation_in;
+
+    #[test]
+    fn the_cause_is_a_missing_package_and_otherwise_the_first_unmet_relation() {
+        let given_up = concat!(
+            "The following packages have unmet dependencies:\n",
+            " a : Depends: b (= 1:2) but it is not going to be installed\n",
+            " c : Depends: d but it is not installable or\n",
+            "              e but it is not going to be installed\n",
+        );
+        assert_eq!(
+            unmet_relation_in(given_up).unwrap(),
+            "a : Depends: b (= 1:2) but it is not going to be installed"
+        );
+        let missing = format!("{given_up}     Depends: f (>= 7) but it is not installable\n");
+        assert_eq!(
+            unmet_relation_in(&missing).unwrap(),
+            "c : Depends: f (>= 7) but it is not installable"
+        );
+    }
 }
