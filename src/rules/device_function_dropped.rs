@@ -13,6 +13,7 @@ pub const RULE: Rule = Rule {
         over. It is an error if that is a builtin of OpenCL C, and neither the upstream version nor the \
         LLVM major has changed.",
     exceptions: "A driver's own modules are compared only if the upstream version is the same.\n\
+        A module that now defines only other functions is not the same one rebuilt, and gets a warning.\n\
         The policy's `internal_device_functions` do not count.",
     harm: "A kernel that calls the function fails to build, and some drivers abort.",
     seen: "Seen to fail: Mesa 25.0 aborts on the `half` builtins that trixie's libclc-19 lacks.",
@@ -88,8 +89,9 @@ fn check<'a>(
     let mut faults = Vec::new();
     for (path, code) in successors {
         let Some(successor) = now.get(path) else { continue };
-        let kept = defined(successor);
-        let mut gone = &defined(code) - &kept;
+        let (had, kept) = (defined(code), defined(successor));
+        let is_another_module = !kept.is_empty() && kept.is_disjoint(&had);
+        let mut gone = &had - &kept;
         if !gone.is_empty() {
             let kept: HashSet<String> = kept.into_iter().map(without_default_space).collect();
             gone.retain(|name| !kept.contains(&without_default_space(name)));
@@ -100,8 +102,9 @@ fn check<'a>(
             }));
 
         // Another clang or release may give a builtin another name, or move it into a header.
-        let is_rebuilt =
-            pair.has_same_upstream() && code[0].written_by() == successor[0].written_by();
+        let is_rebuilt = pair.has_same_upstream()
+            && code[0].written_by() == successor[0].written_by()
+            && !is_another_module;
         for name in gone {
             let fault = Fault::of(Thing::Function(name.to_owned()))
                 .in_file(path)

@@ -207,6 +207,13 @@ fn a_builtin_that_a_revision_loses_is_an_error() {
         check_upload(&[libclc("19.0-1", function)], &[libclc(version, b"median_of_window")], &[])
             .fires("device-function-dropped", severity);
     }
+
+    let mut another = bitcode("amdgcn-19");
+    let at = another.windows(5).position(|it| it == b"halve").unwrap();
+    another[at..at + 5].copy_from_slice(b"other");
+    let another = Deb::new("libclc-19", "all").version("19.0-2").file("usr/lib/clc/a.bc", another);
+    check_upload(&[libclc("19.0-1", b"_Z11native_sqrtf")], &[another], &[])
+        .fires("device-function-dropped", "warning");
 }
 
 #[test]
