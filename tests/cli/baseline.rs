@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::stack::LIB;
-use crate::support::{Deb, Sandbox, bitcode, check_upload, code_object, linked};
+use crate::support::{Deb, Sandbox, bitcode, check_upload, code_object, linked, overwrite};
 
 const BREAKS: &str = "breaks-reverse-dependency";
 
@@ -192,27 +192,25 @@ fn a_device_library_keeps_its_functions() {
 
 #[test]
 fn a_builtin_that_a_revision_loses_is_an_error() {
-    let libclc = |version, function: &[u8; 16]| {
+    let libclc = |version, function| {
         let mut module = bitcode("amdgcn-19");
-        let at = module.windows(16).position(|it| it == b"median_of_window").unwrap();
-        module[at..at + 16].copy_from_slice(function);
+        overwrite(&mut module, "median_of_window", function);
         Deb::new("libclc-19", "all").version(version).file("usr/lib/clc/a.bc", module)
     };
     for (function, version, severity) in [
-        (b"_Z11native_sqrtf", "19.0-2", "error"),
-        (b"_Z10_cl_vload2mf", "19.0-2", "error"),
-        (b"_Z11native_sqrtf", "19.1-1", "warning"),
-        (b"_Z11native_surdf", "19.0-2", "warning"),
+        ("_Z11native_sqrtf", "19.0-2", "error"),
+        ("_Z10_cl_vload2mf", "19.0-2", "error"),
+        ("_Z11native_sqrtf", "19.1-1", "warning"),
+        ("_Z11native_surdf", "19.0-2", "warning"),
     ] {
-        check_upload(&[libclc("19.0-1", function)], &[libclc(version, b"median_of_window")], &[])
+        check_upload(&[libclc("19.0-1", function)], &[libclc(version, "median_of_window")], &[])
             .fires("device-function-dropped", severity);
     }
 
     let mut another = bitcode("amdgcn-19");
-    let at = another.windows(5).position(|it| it == b"halve").unwrap();
-    another[at..at + 5].copy_from_slice(b"other");
+    overwrite(&mut another, "halve", "other");
     let another = Deb::new("libclc-19", "all").version("19.0-2").file("usr/lib/clc/a.bc", another);
-    check_upload(&[libclc("19.0-1", b"_Z11native_sqrtf")], &[another], &[])
+    check_upload(&[libclc("19.0-1", "_Z11native_sqrtf")], &[another], &[])
         .fires("device-function-dropped", "warning");
 }
 

@@ -2,12 +2,7 @@
 
 use crate::readers::contents_of;
 use crate::support::stack::LIB;
-use crate::support::{Deb, check, elf, fixture, linked};
-
-fn renamed(library: &mut [u8], old: &str, new: &str) {
-    let at = memchr::memmem::find(library, old.as_bytes()).unwrap();
-    library[at..at + old.len()].copy_from_slice(new.as_bytes());
-}
+use crate::support::{Deb, check, elf, fixture, linked, overwrite};
 
 #[test]
 fn a_chain_of_plugins_is_followed_to_its_end() {
@@ -15,8 +10,8 @@ fn a_chain_of_plugins_is_followed_to_its_end() {
     let mut chain = Deb::new("libpocl2", "amd64");
     for number in 0..800 {
         let mut plugin = linked("needs-helper");
-        renamed(&mut plugin, "libdriver.so.1", &name(number));
-        renamed(&mut plugin, "libhelper.so.1", &name(number + 1));
+        overwrite(&mut plugin, "libdriver.so.1", &name(number));
+        overwrite(&mut plugin, "libhelper.so.1", &name(number + 1));
         chain = chain.file(format!("{LIB}/{}", name(number)), plugin);
     }
     check(&[chain.clone()]).fires("library-unresolved", "error").says(&name(800));

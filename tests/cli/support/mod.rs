@@ -49,6 +49,12 @@ pub fn renamed(file: Vec<u8>, old: &str, new: &str) -> Vec<u8> {
     pattern.replace_all(&file, format!("{new:\0<width$}", width = old.len() + 1).as_bytes()).into()
 }
 
+/// Replaces the first `old` with a text of the same length.
+pub fn overwrite(file: &mut [u8], old: &str, new: &str) {
+    let at = memchr::memmem::find(file, old.as_bytes()).unwrap();
+    file[at..at + old.len()].copy_from_slice(new.as_bytes());
+}
+
 pub fn elf(name: &str) -> Vec<u8> {
     fixture(&format!("elf/{name}.so"))
 }
